@@ -80,12 +80,12 @@ func lookOf(a loose.Value) look {
 // resolved alerts from the end, firing alerts from the end, the footer, the end of the rest.
 func (n *notification) render(limit int) string {
 	total := len(n.alerts) + n.truncated
-	head := fmt.Sprintf("**%s** %s (%s)\n", n.state, markdown.EscapeAll(n.title), count(total, "alert"))
+	head := fmt.Sprintf("**%s** %s (%s)\n", n.state, markdown.EscapeAll(n.title), markdown.Count(total, "alert"))
 	name := "Alertmanager"
 	if n.sender == Grafana {
 		name = "Grafana"
 	}
-	footer := prefixed("\n\n"+name+": ", markdown.Autolink(n.url))
+	footer := markdown.Prefixed("\n\n"+name+": ", markdown.Autolink(n.url))
 
 	// Only as many items are rendered as can fit, however many alerts there are.
 	var shown []*alert
@@ -117,14 +117,14 @@ func (n *notification) render(limit int) string {
 
 func (n *notification) item(a *alert) string {
 	item := "\n- **" + a.status + "** " + markdown.EscapeAll(cmp.Or(a.name, n.title)) +
-		prefixed(", severity ", markdown.EscapeAll(a.severity)) + ": " + a.summary +
-		prefixed("\n  Labels: ", labelList(a.distinctLabels())) +
-		prefixed("\n  Runbook: ", a.runbook) +
-		prefixed("\n  Source: ", a.source)
+		markdown.Prefixed(", severity ", markdown.EscapeAll(a.severity)) + ": " + a.summary +
+		markdown.Prefixed("\n  Labels: ", labelList(a.distinctLabels())) +
+		markdown.Prefixed("\n  Runbook: ", a.runbook) +
+		markdown.Prefixed("\n  Source: ", a.source)
 	if n.sender == Grafana {
-		item += prefixed("\n  Dashboard: ", markdown.Autolink(cmp.Or(a.json.Text("panelURL"), a.json.Text("dashboardURL"))))
+		item += markdown.Prefixed("\n  Dashboard: ", markdown.Autolink(cmp.Or(a.json.Text("panelURL"), a.json.Text("dashboardURL"))))
 		if a.status == firing {
-			item += prefixed("\n  Silence: ", markdown.Autolink(a.json.Text("silenceURL")))
+			item += markdown.Prefixed("\n  Silence: ", markdown.Autolink(a.json.Text("silenceURL")))
 		}
 	}
 	return item

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/bothy/server/fault"
+	"example.com/bothy/server/incoming/format/chatapp"
 	"example.com/bothy/server/incoming/format/loose"
 	"example.com/bothy/server/incoming/format/markdown"
 )
@@ -54,9 +55,12 @@ func (p Parser) Parse(r Request, t *Program) (Message, error) {
 }
 
 // recognise gives the format of a request without a template, or the empty name.
-func recognise(b body, _ http.Header) Name {
+func recognise(b body, header http.Header) Name {
 	root := b.json.Root()
+	forge, event := forgeOf(header)
 	switch {
+	case event != "" && !chatapp.IsSlack(root) && !chatapp.IsDiscord(root): // Gitea sends its header with those too
+		return forge.name
 	case root.Get("alerts").Present():
 		if root.Get("orgId").Present() || root.Get("version").Is("1") {
 			return Grafana
@@ -64,6 +68,10 @@ func recognise(b body, _ http.Header) Name {
 		return Alertmanager
 	case root.Get("content_md").Present():
 		return Native
+	case chatapp.IsSlack(root):
+		return Slack
+	case chatapp.IsDiscord(root):
+		return Discord
 	case b.json == nil && !isForm(b.text):
 		return Text
 	}
@@ -75,10 +83,16 @@ func (p Parser) render(name Name, b body, header http.Header, t *Program) (Messa
 	switch name {
 	case Template:
 		return p.template(t, b, header)
+	case Gitea, GitHub, GitLab:
+		return p.forgeEvent(root, header)
 	case Grafana, Alertmanager:
 		return p.alerts(name, root)
 	case Native:
 		return p.nativeJSON(root)
+	case Slack:
+		return Message{Content: chatapp.Slack(root, p.MaxContentBytes)}, nil
+	case Discord:
+		return Message{Content: chatapp.Discord(root, p.MaxContentBytes)}, nil
 	}
 	return Message{Content: markdown.Shorten(markdown.Text(string(b.text)), p.MaxContentBytes)}, nil
 }

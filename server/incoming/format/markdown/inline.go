@@ -14,18 +14,6 @@ func Bold(md string) string {
 	return "**" + md + "**"
 }
 
-// Join joins the parts that are not empty.
-func Join(separator string, parts ...string) string {
-	var b strings.Builder
-	for _, part := range parts {
-		if part != "" && b.Len() > 0 {
-			b.WriteString(separator)
-		}
-		b.WriteString(part)
-	}
-	return b.String()
-}
-
 // IsWebURL reports whether s is an absolute http or https URL with a host that can stand between
 // angle brackets.
 func IsWebURL(s string) bool {

@@ -8,6 +8,9 @@ import (
 // Ellipsis marks the place where text was cut.
 const Ellipsis = "..."
 
+// longURL is the most that [Shorten] gives up to avoid cutting within a URL.
+const longURL = 2 << 10
+
 // Writer collects the blocks of a message and keeps no more of them than can be shown.
 type Writer struct {
 	limit int
@@ -52,7 +55,7 @@ func Shorten(md string, limit int) string {
 	}
 	kept := md[:end]
 	// Half a URL would still become a link, to the wrong place.
-	word := strings.LastIndexAny(kept, " \n") + 1
+	word := max(strings.LastIndexAny(kept, " \n")+1, len(kept)-longURL)
 	if at := strings.Index(kept[word:], "://"); at >= 0 {
 		kept = strings.TrimRight(kept[:word+at], "htps")
 	}
