@@ -1,0 +1,52 @@
+// Package authz decides who may do what: actors, grants as they add up, rules, and the version that
+// lets every node decide on cached facts without ever committing on old ones.
+package authz
+
+import (
+	"cmp"
+	"context"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/audit"
+	"example.com/bothy/server/fault"
+	"example.com/bothy/server/ids"
+)
+
+// Authorizer decides on cached grants and audits its refusals.
+type Authorizer struct {
+	holdings *Cache[ids.ID, *Holdings]
+	trail    *audit.Trail
+}
+
+// New returns an authorizer.
+func New(queries *db.Queries, trail *audit.Trail) *Authorizer {
+	load := func(ctx context.Context, subject ids.ID) (*Holdings, error) { return loadHoldings(ctx, queries, subject) }
+	return &Authorizer{holdings: NewCache(load), trail: trail}
+}
+
+// Holdings returns what actor holds, to filter a list or to decide without an audit entry.
+func (a *Authorizer) Holdings(ctx context.Context, actor Actor) (*Holdings, error) {
+	if actor.Owner {
+		return everything, nil
+	}
+	return a.holdings.Get(ctx, actor.Rights, actor.ID)
+}
+
+// Check returns why actor may not do what rule describes to target, and audits that.
+func (a *Authorizer) Check(ctx context.Context, actor Actor, rule Rule, target Target) error {
+	holdings, err := a.Holdings(ctx, actor)
+	if err != nil {
+		return err
+	}
+	refusal := holdings.Decide(actor, rule, target)
+	if refusal == nil {
+		return nil
+	}
+	if refusal.Code != fault.StepUpRequired { // That one is a prompt, not a refusal.
+		a.trail.Deny(ctx, audit.Denial{
+			Actor: actor.ID, Action: rule.Action, Target: target.ID(),
+			Reason: cmp.Or(refusal.Reason, fault.Reason(refusal.Code)),
+		})
+	}
+	return refusal
+}

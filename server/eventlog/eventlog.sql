@@ -1,0 +1,51 @@
+-- name: LockLog :exec
+SELECT lock_log(@decided_on);
+
+-- name: AppendEvents :exec
+INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread_id, audience_id,
+                    message_id, message_version, message_bytes, type, payload)
+SELECT (SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1)) FROM log_head WHERE one)
+           + generate_series(1, cardinality(@ids::uuid[])),
+       @occurred_at, unnest(@ids::uuid[]), unnest(@actor_ids::uuid[]), unnest(@space_ids::uuid[]),
+       unnest(@channel_ids::uuid[]), unnest(@thread_ids::uuid[]), unnest(@audience_ids::uuid[]),
+       unnest(@message_ids::uuid[]), unnest(@message_versions::integer[]), unnest(@message_bytes::integer[]),
+       unnest(@types::text[]), unnest(@payloads::jsonb[]);
+
+-- name: GetLogHead :one
+SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1))::bigint AS seq,
+       expired_seq, rights_version,
+       EXISTS (SELECT FROM seq_gaps WHERE after_seq < @cursor::bigint AND @cursor::bigint < resume_seq) AS cursor_lost
+FROM log_head WHERE one;
+
+-- name: ListEvents :many
+SELECT sqlc.embed(e), (SELECT kind FROM principals WHERE id = e.actor_id) AS actor_kind
+FROM events e WHERE e.seq > @after ORDER BY e.seq LIMIT @max_rows;
+
+-- name: GetEvents :many
+SELECT sqlc.embed(e), (SELECT kind FROM principals WHERE id = e.actor_id) AS actor_kind
+FROM events e WHERE e.seq = ANY(@seqs::bigint[]) ORDER BY e.seq;
+
+-- name: GetMessageVersions :many
+SELECT want.seq::bigint AS seq, sqlc.embed(m), sqlc.embed(author), run.state AS trigger_state,
+       old.content_md AS old_content_md, old.edited_at AS old_edited_at, old.mention_ids AS old_mention_ids
+FROM (SELECT unnest(@seqs::bigint[]) AS seq, unnest(@ids::uuid[]) AS id, unnest(@versions::integer[]) AS version) want
+JOIN messages m ON m.id = want.id
+JOIN principals author ON author.id = m.author_id
+LEFT JOIN message_revisions old ON old.message_id = want.id AND old.version = want.version
+LEFT JOIN runs run ON run.message_id = m.id;
+
+-- name: ExpireEvents :one
+-- Only an unbroken run from the start of the log goes, so that one number says what is gone.
+WITH oldest AS (
+    SELECT seq, bool_and(occurred_at < @before::timestamptz) OVER (ORDER BY seq) AS expired
+    FROM (SELECT seq, occurred_at FROM events ORDER BY seq LIMIT @max_rows) first
+), gone AS (
+    DELETE FROM events WHERE seq <= (SELECT max(seq) FROM oldest WHERE expired) RETURNING seq
+), noted AS (
+    UPDATE log_head SET expired_seq = last.seq, floor_seq = greatest(floor_seq, last.seq)
+    FROM (SELECT max(seq) AS seq FROM gone) last WHERE one AND last.seq IS NOT NULL
+)
+SELECT count(*) FROM gone;
+
+-- name: NotifyLog :exec
+SELECT pg_notify('bothy_log', @node::text);

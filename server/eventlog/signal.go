@@ -1,0 +1,113 @@
+package eventlog
+
+import (
+	"context"
+	"crypto/rand"
+	"sync"
+	"time"
+)
+
+const (
+	// pollEvery bounds the wait for a commit whose notification was lost.
+	pollEvery = time.Second
+	// notifyEvery is the least time between two notifications from one node. A NOTIFY in each write
+	// would serialise all commits of the cluster, so they are sent apart and folded.
+	notifyEvery = 5 * time.Millisecond
+)
+
+// signal wakes those who wait for the log to move.
+type signal struct {
+	mu      sync.Mutex
+	changed chan struct{}
+	// unsent holds a value while other nodes have not been told of a commit.
+	unsent chan struct{}
+}
+
+// Changed returns a channel that is closed after the next write on any node, and at the latest after
+// a second. Take it before reading, so that nothing can slip in between.
+func (l *Log) Changed() <-chan struct{} {
+	s := &l.signal
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.changed == nil {
+		s.changed = make(chan struct{})
+	}
+	return s.changed
+}
+
+func (s *signal) wake() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.changed != nil {
+		close(s.changed)
+		s.changed = nil
+	}
+}
+
+func (s *signal) committed() {
+	s.wake()
+	select {
+	case s.outbox() <- struct{}{}:
+	default:
+	}
+}
+
+func (s *signal) outbox() chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unsent == nil {
+		s.unsent = make(chan struct{}, 1)
+	}
+	return s.unsent
+}
+
+// Run tells other nodes of this node's writes and listens for theirs, until ctx ends.
+func (l *Log) Run(ctx context.Context) {
+	node := rand.Text()
+	var listener sync.WaitGroup
+	defer listener.Wait()
+	listener.Go(func() {
+		for ctx.Err() == nil {
+			err := l.listen(ctx, node)
+			select {
+			case <-ctx.Done():
+			case <-time.After(pollEvery):
+				l.Logger.DebugContext(ctx, "listening for other nodes again", "error", err)
+			}
+		}
+	})
+
+	for poll := time.Tick(pollEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-poll:
+			l.signal.wake()
+		case <-l.signal.outbox():
+			notifyCtx, cancel := context.WithTimeout(ctx, pollEvery)
+			_ = l.DB.NotifyLog(notifyCtx, node) // The other nodes' poll makes up for a failure.
+			cancel()
+			time.Sleep(notifyEvery)
+		}
+	}
+}
+
+func (l *Log) listen(ctx context.Context, node string) error {
+	conn, err := l.DB.Direct(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, "LISTEN bothy_log"); err != nil {
+		return err
+	}
+	for {
+		n, err := conn.WaitForNotification(ctx)
+		if err != nil {
+			return err
+		}
+		if n.Payload != node {
+			l.signal.wake()
+		}
+	}
+}
