@@ -82,7 +82,7 @@ func checkAlerts(sender Name, root loose.Value) error {
 		}
 	}
 	found.checkStatus("", root)
-	if cut := root.Get("truncatedAlerts"); cut.Present() && cut.Int() <= 0 && !cut.Is("0") {
+	if cut := root.Get("truncatedAlerts"); cut.Int() < 0 || cut.Present() && cut.Kind() != loose.Number {
 		found.add("/truncatedAlerts", fault.Invalid, "Send a whole number that is not negative.")
 	}
 	found.checkStringMaps("", root, "groupLabels", "commonLabels", "commonAnnotations")

@@ -94,7 +94,9 @@ func (p Parser) render(name Name, b body, header http.Header, t *Program) (Messa
 	case Discord:
 		return Message{Content: chatapp.Discord(root, p.MaxContentBytes)}, nil
 	}
-	return Message{Content: markdown.Shorten(markdown.Text(string(b.text)), p.MaxContentBytes)}, nil
+	w := markdown.NewWriter(p.MaxContentBytes)
+	w.Block(markdown.Text(w.Source(string(b.text))))
+	return Message{Content: w.String()}, nil
 }
 
 func (p Parser) checkEnabled(name Name) error {

@@ -6,7 +6,6 @@
 package chatapp
 
 import (
-	"cmp"
 	"strings"
 
 	"example.com/bothy/server/incoming/format/loose"
@@ -21,18 +20,12 @@ type page struct {
 }
 
 // markup converts text that is written in the service's markup.
-func (p page) markup(s string) string {
-	if p.Room() < 0 {
-		return ""
-	}
-	return p.dialect.Convert(s)
-}
+func (p page) markup(s string) string { return p.dialect.Convert(p.Source(s)) }
 
 // label gives one line of plain text, linked to target if that is allowed.
 func (p page) label(s, target string) string {
 	// A zero-width space is how senders leave a required name empty.
-	text, own := p.dialect.Label(strings.Trim(s, "\u200b"))
-	return markdown.Link(markdown.Escape(text), cmp.Or(target, own))
+	return markdown.Link(markdown.Escape(p.dialect.Plain(strings.Trim(p.Source(s), "\u200b"))), target)
 }
 
 // title is a bold label, also where the sender made it bold already.

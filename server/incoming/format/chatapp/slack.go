@@ -37,7 +37,7 @@ func (p page) attachment(a loose.Value, messageText string) {
 	}
 	start := p.Len()
 	p.Block(p.markup(a.Text("pretext")))
-	p.Block(p.label(a.Text("author_name"), a.Text("author_link")), p.title(a.Text("title"), a.Text("title_link")))
+	p.Block(p.caption(a.Text("author_name"), a.Text("author_link")), markdown.Bold(p.caption(a.Text("title"), a.Text("title_link"))))
 	p.Block(p.markup(a.Text("text")))
 	p.fields(a.Get("fields"), "title")
 	p.blocks(a.Get("blocks"))
@@ -46,6 +46,12 @@ func (p page) attachment(a loose.Value, messageText string) {
 	}
 	p.Block(markdown.Join(beside, p.link("Image", a.Text("image_url")), each(a.Get("actions"), beside, p.element)))
 	p.Block(p.markup(a.Text("footer")))
+}
+
+// caption is the author or title of an attachment, in which Slack reads links but no other markup.
+func (p page) caption(s, target string) string {
+	text, own := p.dialect.Caption(p.Source(s))
+	return markdown.Link(markdown.Escape(text), cmp.Or(target, own))
 }
 
 func (p page) blocks(list loose.Value) {

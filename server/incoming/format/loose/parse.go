@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -100,6 +101,9 @@ func (d *Document) next() error {
 	}
 	for c := d.text[start]; c <= ' ' || c == ',' || c == ':'; c = d.text[start] {
 		start++
+	}
+	if len(d.tokens) == cap(d.tokens) { // append grows large slices in small steps
+		d.tokens = slices.Grow(d.tokens, len(d.tokens))
 	}
 	d.tokens = append(d.tokens, token{uint32(start), uint32(d.decoder.InputOffset())})
 	return nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -92,7 +93,7 @@ func (v Value) Is(s string) bool {
 
 // Int gives the whole number at path, be it written as a number or a string, or else zero.
 func (v Value) Int(path ...string) int {
-	n, _ := strconv.ParseInt(v.Text(path...), 10, 32) // out of range gives the nearest bound
+	n, _ := strconv.ParseInt(strings.TrimSuffix(v.Text(path...), ".0"), 10, 32) // out of range gives the nearest bound
 	return int(n)
 }
 

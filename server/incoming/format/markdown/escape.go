@@ -5,6 +5,7 @@
 package markdown
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -26,8 +27,18 @@ func IsBlank(s string) bool {
 // OneLine turns each line break and each other control character of s into one space.
 func OneLine(s string) string { return blankControls(s, false) }
 
-// Clean is [OneLine] for text of several lines: it keeps tabs, and line breaks as "\n".
-func Clean(s string) string { return blankControls(s, true) }
+// Clean is [OneLine] for text of several lines: it keeps tabs, and line breaks as "\n". It also drops
+// the colour codes of piped logs.
+func Clean(s string) string { return blankControls(uncoloured(s), true) }
+
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
+
+func uncoloured(s string) string {
+	if !strings.Contains(s, "\x1b") {
+		return s
+	}
+	return colourCode.ReplaceAllString(s, "")
+}
 
 func blankControls(s string, keepLayout bool) string {
 	return strings.Map(func(r rune) rune {
@@ -51,7 +62,7 @@ func EscapeAll(s string) string {
 // Escape puts s on one line that reads as the same text wherever it is placed. It escapes only what
 // could be markup, because people also read messages as source, in a terminal.
 func Escape(s string) string {
-	return backslash(OneLine(s), func(s string, i int) bool {
+	return backslash(OneLine(uncoloured(s)), func(s string, i int) bool {
 		// A final "!" would make an image of a link that follows.
 		return isMarkup(s, i) || s[i] == '!' && i == len(s)-1
 	})
@@ -98,8 +109,7 @@ func isMarkup(s string, i int) bool {
 		return true
 	case '_':
 		left, _ := utf8.DecodeLastRuneInString(before)
-		right, _ := utf8.DecodeRuneInString(after)
-		return !IsWord(left) || !IsWord(right)
+		return !IsWord(left) || !IsWord(first(after))
 	case '<':
 		return !strings.HasPrefix(after, " ")
 	case '&':
@@ -109,11 +119,10 @@ func isMarkup(s string, i int) bool {
 	case ':': // a URL, or the rule under the head of a table
 		return strings.HasPrefix(after, "//") || isIndent(before)
 	case '.', ')': // a host name, or a numbered list
-		endsMarker := after == "" || after[0] == ' ' || after[0] == '\t'
 		return s[i] == '.' && strings.HasSuffix(before, "www") ||
-			endsMarker && i > 0 && s[i-1] != ' ' && isIndent(strings.TrimRight(before, "0123456789"))
+			unicode.IsSpace(first(after)) && i > 0 && s[i-1] != ' ' && isIndent(strings.TrimRight(before, "0123456789"))
 	case '#':
-		return isIndent(before) && (after == "" || !IsWord(rune(after[0])))
+		return isIndent(before) && !IsWord(first(after))
 	case '>', '-', '+', '=':
 		return isIndent(before)
 	}
@@ -121,7 +130,15 @@ func isMarkup(s string, i int) bool {
 }
 
 // isIndent looks from the right, so that asking at every position of a line stays linear.
-func isIndent(s string) bool { return strings.TrimRight(s, " ") == "" }
+func isIndent(s string) bool { return strings.TrimRightFunc(s, unicode.IsSpace) == "" }
+
+// first gives the first character of s, and a space for its end.
+func first(s string) rune {
+	for _, r := range s {
+		return r
+	}
+	return ' '
+}
 
 // IsEntityName reports whether an ampersand before s could be read as a character reference.
 func IsEntityName(s string) bool {

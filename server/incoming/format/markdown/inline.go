@@ -17,8 +17,12 @@ func Bold(md string) string {
 // IsWebURL reports whether s is an absolute http or https URL with a host that can stand between
 // angle brackets.
 func IsWebURL(s string) bool {
+	scheme, _, _ := strings.Cut(s, "://")
+	if !strings.EqualFold(scheme, "https") && !strings.EqualFold(scheme, "http") {
+		return false
+	}
 	u := parseURL(s)
-	return u != nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+	return u != nil && u.Hostname() != ""
 }
 
 // IsTarget reports whether a link may lead to s: a web URL or a mail address.
@@ -52,7 +56,10 @@ var (
 // Link links one line of Markdown to target. With a target that fails [IsTarget] it gives the label
 // alone, and with a blank label it shows the target.
 func Link(label, target string) string {
-	label, target = strings.TrimSpace(label), unencoded.Replace(strings.TrimSpace(target))
+	if label = strings.TrimSpace(label); target == "" {
+		return label
+	}
+	target = unencoded.Replace(strings.TrimSpace(target))
 	switch {
 	case !IsTarget(target):
 		return label

@@ -32,6 +32,15 @@ func (w *Writer) Block(lines ...string) {
 	w.text.WriteString(block)
 }
 
+// Source cuts text that has yet to be converted, so that no work is spent on what cannot be shown.
+// It leaves a wide margin, as converting can shrink text.
+func (w *Writer) Source(s string) string {
+	if w.Room() < 0 {
+		return ""
+	}
+	return Shorten(s, 8*w.limit+longURL)
+}
+
 // Len is the number of bytes written so far.
 func (w *Writer) Len() int { return w.text.Len() }
 

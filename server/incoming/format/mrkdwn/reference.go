@@ -70,9 +70,9 @@ func Time(seconds string) string {
 	return time.Unix(n, 0).UTC().Format("2006-01-02 15:04 MST")
 }
 
-// Label gives the plain text of a title or name, in which only references and emoji are read, and the
+// Caption gives the plain text of a title, in which only references and emoji are read, and the
 // target of its first link.
-func (d Dialect) Label(s string) (text, target string) {
+func (d Dialect) Caption(s string) (text, target string) {
 	var b strings.Builder
 	for {
 		at := strings.IndexByte(s, '<')
