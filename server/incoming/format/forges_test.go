@@ -82,6 +82,7 @@ func TestGiteaEvents(t *testing.T) {
 }
 
 func TestGitLabEvents(t *testing.T) {
+	const on = `"noteable_type":` //nolint:misspell // GitLab's spelling
 	attributes := func(kind, members string) string {
 		return `"object_kind":"` + kind + `","object_attributes":{"iid":2,"title":"T","url":"U/2",` + members + `}`
 	}
@@ -94,8 +95,8 @@ func TestGitLabEvents(t *testing.T) {
 		{"Merge Request Hook", attributes("merge_request", `"action":"update"`) + `,"changes":{"draft":{"previous":true,"current":false}}`,
 			"alex marked merge request [!2 T](U/2) ready for review"},
 		{"Issue Hook", attributes("issue", `"state":"opened"`), "alex opened issue [#2 T](U/2)"},
-		{"Note Hook", attributes("note", `"noteable_type":"Issue","note":"b"`) + `,"issue":{"iid":1,"title":"I"}`, "alex commented on issue [#1 I](U/2)\n\n> b"},
-		{"Note Hook", attributes("note", `"noteable_type":"Snippet","note":"b"`) + `,"snippet":{"title":"S"}`, "alex commented on [snippet S](U/2)\n\n> b"},
+		{"Note Hook", attributes("note", on+`"Issue","note":"b"`) + `,"issue":{"iid":1,"title":"I"}`, "alex commented on issue [#1 I](U/2)\n\n> b"},
+		{"Note Hook", attributes("note", on+`"Snippet","note":"b"`) + `,"snippet":{"title":"S"}`, "alex commented on [snippet S](U/2)\n\n> b"},
 		{"Note Hook", attributes("note", `"system":true`), ""},
 		{"Release Hook", `"object_kind":"release","action":"create","tag":"v1","name":"v1 Fern","url":"U/v"`, "release [v1 Fern](U/v) was published"},
 		{"Pipeline Hook", attributes("pipeline", `"status":"running"`), ""},

@@ -53,6 +53,7 @@ func TestTemplateResults(t *testing.T) {
 func TestTemplateFailureSaysWhere(t *testing.T) {
 	for source, words := range map[string][]string{
 		"'a' +\n  body.missing":                     {"line 2", "no such key: missing"},
+		`"**" + escape(body.service)`:               {"line 1, column 19: no such key: service"},
 		"'a' + body.n":                              {"line 1, column 5"},
 		"escape(body)":                              {"line 1", "not a map"},
 		"body.n":                                    {"the result is int"},

@@ -80,7 +80,7 @@ func branches(from, to string) string {
 var outcomes = map[string]string{
 	"success": "passed", "failure": "failed", "failed": "failed", "error": "failed",
 	"startup_failure": "failed to start", "timed_out": "timed out", "action_required": "needs action",
-	"cancelled": "was canceled", "canceled": "was canceled", "neutral": "finished", "stale": "went stale", //nolint:misspell // GitHub's spelling
+	"cancelled": "was canceled", "canceled": "was canceled", "neutral": "finished", "stale": "went stale",
 }
 
 // run tells how a CI run ended. One that is still going or was skipped is not shown.

@@ -98,7 +98,8 @@ func (l lab) note() Event {
 		return Event{}
 	}
 	var subject string
-	switch url := a.Text("url"); a.Text("noteable_type") {
+	kind := a.Text("noteable_type") //nolint:misspell // GitLab's spelling
+	switch url := a.Text("url"); kind {
 	case "MergeRequest":
 		subject = mergeRequest(l.Get("merge_request"), url)
 	case "Issue":
@@ -106,7 +107,7 @@ func (l lab) note() Event {
 	case "Commit":
 		subject = "commit " + markdown.Link(name(abbreviated(l.Text("commit", "id"))), url)
 	default:
-		subject = markdown.Link(name(markdown.Join(" ", strings.ToLower(a.Text("noteable_type")), l.Text("snippet", "title"))), url)
+		subject = markdown.Link(name(markdown.Join(" ", strings.ToLower(kind), l.Text("snippet", "title"))), url)
 	}
 	return say(l.actor(), "commented on", subject).with(excerpt(a.Text("note")))
 }
