@@ -116,7 +116,7 @@ var (
 		parse: verbatim[secret.Text],
 		valid: func(text secret.Text) bool {
 			_, err := pgconn.ParseConfig(text.Reveal())
-			return err == nil
+			return err == nil && postgresPattern.MatchString(text.Reveal())
 		},
 	}
 	redisURL = kind[secret.Text]{
@@ -130,6 +130,10 @@ var (
 	}
 )
 
+// postgresPattern begins a URL or keyword=value pairs. pgx would take any other text with an equals
+// sign, such as a URL in quotes, for one such pair, and send it, password and all, to a default host.
+var postgresPattern = regexp.MustCompile(`^(postgres(ql)?://|[a-z_]+ *=)`)
+
 func verbatim[T ~string](text string) (T, error) { return T(text), nil }
 
 // A bare K, M or G is left out: it is a power of 1024 to nginx and of 1000 to Kubernetes.
@@ -138,7 +142,7 @@ var byteUnits = map[string]float64{
 	"ki": 1 << 10, "kib": 1 << 10, "mi": 1 << 20, "mib": 1 << 20, "gi": 1 << 30, "gib": 1 << 30,
 }
 
-// A fraction has at most two digits, so that 65.536 is not taken for a number near 65.
+// A fraction has at most two digits, because the dot of 65.536 may well group thousands.
 var bytesPattern = regexp.MustCompile(`^(\d+(?:\.\d\d?)?) ?([a-z]*)$`)
 
 func parseBytes(text string) (Bytes, error) {
@@ -147,8 +151,11 @@ func parseBytes(text string) (Bytes, error) {
 		return 0, strconv.ErrSyntax
 	}
 	n, err := strconv.ParseFloat(match[1], 64)
-	// An unknown unit gives 0, which is out of range.
-	return Bytes(min(n*byteUnits[match[2]], maxNumber+1)), err
+	unit, known := byteUnits[match[2]]
+	if err != nil || !known || unit == 1 && n != math.Trunc(n) {
+		return 0, strconv.ErrSyntax
+	}
+	return Bytes(min(n*unit, maxNumber+1)), nil
 }
 
 // parseDuration adds whole days to Go's units, because retention is thought of in days.

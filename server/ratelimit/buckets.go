@@ -9,8 +9,7 @@ import (
 
 const (
 	shardCount = 16
-	// shardLimit keeps a class near two megabytes. It is seven eighths of a power of two, less a
-	// margin, because that is how far a Go map fills before it doubles.
+	// shardLimit keeps a class within a few megabytes.
 	shardLimit = 3000
 	// evictionSample is how many buckets are compared to choose one to forget.
 	evictionSample = 16

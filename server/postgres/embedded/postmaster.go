@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -45,7 +46,9 @@ func (c *cluster) start(ctx context.Context) (*postmaster, error) {
 	p.process = cmd.Process
 	dismiss, err := c.watch(p.process.Pid)
 	go func() {
-		p.err = cmd.Wait()
+		if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
+			p.err = err
+		}
 		dismiss()
 		close(p.exited)
 	}()

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"maps"
+	"runtime"
 	"slices"
 )
 
@@ -52,6 +53,10 @@ const ownSocketDir = "."
 
 func (c *cluster) arguments() []string {
 	settings := maps.Clone(promises)
+	if runtime.GOOS == "darwin" {
+		// There, every other method leaves a commit in the drive's cache.
+		settings["wal_sync_method"] = "fsync_writethrough"
+	}
 	maps.Copy(settings, c.Settings)
 	var args []string
 	for _, parameter := range slices.Sorted(maps.Keys(settings)) {
