@@ -47,15 +47,6 @@ const (
 	EventsSubscribe Scope = "events:subscribe"
 )
 
-// Scopes converts scopes as they are stored.
-func Scopes(names []string) []Scope {
-	scopes := make([]Scope, len(names))
-	for i, name := range names {
-		scopes[i] = Scope(name)
-	}
-	return scopes
-}
-
 // Within returns a, limited to those of its scopes that are among allowed.
 func (a Actor) Within(allowed ...Scope) Actor {
 	if a.Scoped {

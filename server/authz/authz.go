@@ -20,7 +20,9 @@ type Authorizer struct {
 
 // New returns an authorizer.
 func New(queries *db.Queries, trail *audit.Trail) *Authorizer {
-	load := func(ctx context.Context, subject ids.ID) (*Holdings, error) { return loadHoldings(ctx, queries, subject) }
+	load := func(ctx context.Context, subject ids.ID) (*Holdings, error) {
+		return loadHoldings(ctx, queries, subject)
+	}
 	return &Authorizer{holdings: NewCache(load), trail: trail}
 }
 

@@ -1,0 +1,137 @@
+package chat
+
+import (
+	"context"
+	"time"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/audit"
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/fault"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/postgres"
+)
+
+// NewChannel describes a channel to create.
+type NewChannel struct {
+	Space       ids.ID
+	Name, Topic string
+	Kind        db.ChannelKind
+}
+
+// CreateChannel creates a channel.
+func (s *Service) CreateChannel(ctx context.Context, actor authz.Actor, c NewChannel) (db.Channel, error) {
+	return eventlog.Change(ctx, s.log, actor, func(tx *eventlog.Tx) (db.Channel, error) { return AddChannel(ctx, tx, c) })
+}
+
+// AddChannel creates a channel as part of a larger change.
+func AddChannel(ctx context.Context, tx *eventlog.Tx, c NewChannel) (db.Channel, error) {
+	var main ids.ID
+	if c.Kind == db.ChannelKindText {
+		main = ids.New()
+	}
+	channel, err := tx.InsertChannel(ctx, db.InsertChannelParams{
+		ID: ids.New(), SpaceID: c.Space, Name: c.Name, Kind: c.Kind, Topic: c.Topic, MainThreadID: main, CreatedAt: tx.Now,
+	})
+	if err != nil {
+		return channel, explainName(err)
+	}
+	p := plan{now: tx.Now, events: []eventlog.Event{channelEvent(eventlog.ChannelCreated, tx, channel)}}
+	if !main.IsZero() {
+		p.threads = append(p.threads, db.Thread{ID: main, ChannelID: channel.ID, Kind: db.ThreadKindMain, CreatedBy: tx.Actor.ID})
+	}
+	if err := p.storeIn(ctx, tx); err != nil {
+		return channel, err
+	}
+	return channel, tx.Audit(ctx, "channel.create", channel.ID, audit.With("space_id", c.Space))
+}
+
+// ChannelChange holds the settings to change. What is nil stays.
+type ChannelChange struct {
+	Name, Topic *string
+	ReadOnly    *bool
+	Retention   *time.Duration
+}
+
+// UpdateChannel changes the settings of a channel.
+func (s *Service) UpdateChannel(ctx context.Context, actor authz.Actor, id ids.ID, change ChannelChange) (db.Channel, error) {
+	return s.changeChannel(ctx, actor, "channel.update", eventlog.ChannelUpdated, id, func(_ *eventlog.Tx, c *db.Channel) error {
+		set(&c.Name, change.Name)
+		set(&c.Topic, change.Topic)
+		set(&c.ReadOnly, change.ReadOnly)
+		set(&c.Retention, change.Retention)
+		return nil
+	})
+}
+
+func set[T any](field, to *T) {
+	if to != nil {
+		*field = *to
+	}
+}
+
+// SetFreeResponse sets whether messages in a channel trigger the operator without a mention.
+func (s *Service) SetFreeResponse(ctx context.Context, actor authz.Actor, id ids.ID, on bool) (db.Channel, error) {
+	return s.changeChannel(ctx, actor, "channel.set_behavior", eventlog.ChannelUpdated, id, func(_ *eventlog.Tx, c *db.Channel) error {
+		c.FreeResponse = on
+		return nil
+	})
+}
+
+// ArchiveChannel ends all writing in a channel, for good.
+func (s *Service) ArchiveChannel(ctx context.Context, actor authz.Actor, id ids.ID) error {
+	_, err := s.changeChannel(ctx, actor, "channel.archive", eventlog.ChannelArchived, id, func(tx *eventlog.Tx, c *db.Channel) error {
+		if c.ArchivedAt != nil {
+			return nil
+		}
+		c.ArchivedAt = &tx.Now
+		for _, subscriber := range s.OnArchived {
+			if err := subscriber(ctx, tx, *c); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return err
+}
+
+func (s *Service) changeChannel(ctx context.Context, actor authz.Actor, action audit.Action, event eventlog.Type, id ids.ID, change func(*eventlog.Tx, *db.Channel) error) (db.Channel, error) {
+	return eventlog.Change(ctx, s.log, actor, func(tx *eventlog.Tx) (db.Channel, error) {
+		old, err := loadPlace(ctx, tx.Queries, id)
+		if err != nil {
+			return db.Channel{}, err
+		}
+		c := old.Channel
+		if err := change(tx, &c); err != nil {
+			return c, err
+		}
+		if c != old.Channel {
+			err := tx.UpdateChannel(ctx, db.UpdateChannelParams{
+				ID: id, Name: c.Name, Topic: c.Topic, ReadOnly: c.ReadOnly, FreeResponse: c.FreeResponse,
+				Retention: c.Retention, ArchivedAt: c.ArchivedAt,
+			})
+			if err != nil {
+				return c, explainName(err)
+			}
+			if err := tx.Emit(ctx, channelEvent(event, tx, c)); err != nil {
+				return c, err
+			}
+		}
+		return c, tx.Audit(ctx, action, id, audit.With("read_only", c.ReadOnly), audit.With("free_response", c.FreeResponse),
+			audit.With("retention", c.Retention.String()), audit.Changed(c != old.Channel))
+	})
+}
+
+func channelEvent(t eventlog.Type, tx *eventlog.Tx, c db.Channel) eventlog.Event {
+	e := (&Place{Channel: c}).Event(t, tx.Actor.ID, ids.None)
+	e.Channel = &c
+	return e
+}
+
+func explainName(err error) error {
+	if postgres.Violates(err, "channels_name") {
+		return fault.Conflicting(NameTaken, "The space has a channel of this name. Choose another.")
+	}
+	return err
+}

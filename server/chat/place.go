@@ -1,0 +1,104 @@
+package chat
+
+import (
+	"context"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/fault"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/postgres"
+)
+
+// Place is a channel with all that a post into it depends on. It is cached and must not be changed.
+type Place struct {
+	db.Channel
+	// Operator is the agent of the channel's space, if it has one.
+	Operator ids.ID
+}
+
+func loadPlace(ctx context.Context, q *db.Queries, channel ids.ID) (*Place, error) {
+	row, err := postgres.Found(q.GetChannel(ctx, channel))
+	return &Place{row.Channel, row.OperatorID}, err
+}
+
+// Target returns the place as rights see it.
+func (p *Place) Target() authz.Target {
+	return authz.Target{SpaceID: p.SpaceID, ChannelID: p.ID, Archived: p.ArchivedAt != nil, ReadOnly: p.ReadOnly}
+}
+
+// Event returns an event in a thread of the place, still without a payload.
+func (p *Place) Event(t eventlog.Type, actor, thread ids.ID) eventlog.Event {
+	return eventlog.Event{Type: t, ActorID: actor, SpaceID: p.SpaceID, ChannelID: p.ID, ThreadID: thread}
+}
+
+// Place returns a channel.
+func (s *Service) Place(ctx context.Context, rights authz.Version, channel ids.ID) (*Place, error) {
+	return s.places.Get(ctx, rights, channel)
+}
+
+// PlaceOf returns the channel that a thread is in.
+func (s *Service) PlaceOf(ctx context.Context, rights authz.Version, thread ids.ID) (*Place, error) {
+	channel, err := s.threads.Get(ctx, rights, thread)
+	if err != nil {
+		return nil, err
+	}
+	return s.Place(ctx, rights, channel)
+}
+
+// Contains reports whether thread exists and lies in channel.
+func (s *Service) Contains(ctx context.Context, rights authz.Version, channel, thread ids.ID) (bool, error) {
+	if thread.IsZero() {
+		return false, nil
+	}
+	actual, err := s.threads.Get(ctx, rights, thread)
+	if fault.Is(err, fault.NotFound) {
+		return false, nil
+	}
+	return actual == channel, err
+}
+
+// LocateSpace is the [authz.Locator] of spaces.
+func (s *Service) LocateSpace(ctx context.Context, _ authz.Version, id ids.ID) (authz.Target, error) {
+	_, err := s.Space(ctx, id)
+	return authz.Target{SpaceID: id}, err
+}
+
+// LocateChannel is the [authz.Locator] of channels.
+func (s *Service) LocateChannel(ctx context.Context, rights authz.Version, id ids.ID) (authz.Target, error) {
+	return targetOf(s.Place(ctx, rights, id))
+}
+
+// LocateAny is the [authz.Locator] of what can be granted: a channel, a space, or without an id the instance.
+func (s *Service) LocateAny(ctx context.Context, rights authz.Version, id ids.ID) (authz.Target, error) {
+	if id.IsZero() {
+		return authz.Target{}, nil
+	}
+	target, err := s.LocateChannel(ctx, rights, id)
+	if fault.Is(err, fault.NotFound) {
+		return s.LocateSpace(ctx, rights, id)
+	}
+	return target, err
+}
+
+// LocateThread is the [authz.Locator] of threads.
+func (s *Service) LocateThread(ctx context.Context, rights authz.Version, id ids.ID) (authz.Target, error) {
+	return targetOf(s.PlaceOf(ctx, rights, id))
+}
+
+// LocateMessage is the [authz.Locator] of messages.
+func (s *Service) LocateMessage(ctx context.Context, rights authz.Version, id ids.ID) (authz.Target, error) {
+	thread, err := postgres.Found(s.log.DB.GetMessageThread(ctx, id))
+	if err != nil {
+		return authz.Target{}, err
+	}
+	return s.LocateThread(ctx, rights, thread)
+}
+
+func targetOf(p *Place, err error) (authz.Target, error) {
+	if err != nil {
+		return authz.Target{}, err
+	}
+	return p.Target(), nil
+}

@@ -1,0 +1,165 @@
+package chat
+
+import (
+	"context"
+	"strings"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/postgres"
+)
+
+// storeIn writes the plan in tx, in one round trip.
+func (p *plan) storeIn(ctx context.Context, tx *eventlog.Tx) error {
+	return postgres.Pipeline(ctx, tx.Conn, func(q *db.Queries) error { return p.store(ctx, q) })
+}
+
+// store writes the plan with one statement per table that it touches. The messages come last, because
+// only they return something: see [postgres.Pipeline].
+func (p *plan) store(ctx context.Context, q *db.Queries) error {
+	for _, write := range []func(context.Context, *db.Queries) error{
+		p.storeThreads, p.storeReceipts, p.storeSlots, p.storeEdits, p.storeEvents, p.storeMessages,
+	} {
+		if err := write(ctx, q); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *plan) storeThreads(ctx context.Context, q *db.Queries) error {
+	if len(p.threads) == 0 {
+		return nil
+	}
+	c := db.InsertThreadsParams{Now: p.now}
+	for _, t := range p.threads {
+		c.Ids, c.ChannelIds, c.Kinds = append(c.Ids, t.ID), append(c.ChannelIds, t.ChannelID), append(c.Kinds, string(t.Kind))
+		c.Titles, c.ParentIds, c.CreatorIds = append(c.Titles, t.Title), append(c.ParentIds, t.ParentMessageID), append(c.CreatorIds, t.CreatedBy)
+	}
+	return q.InsertThreads(ctx, c)
+}
+
+func (p *plan) storeReceipts(ctx context.Context, q *db.Queries) error {
+	if len(p.receipts) == 0 {
+		return nil
+	}
+	var c db.InsertReceiptsParams
+	for _, r := range p.receipts {
+		c.OwnerIds, c.Keys, c.RequestHashes = append(c.OwnerIds, r.OwnerID), append(c.Keys, r.Key), append(c.RequestHashes, r.RequestHash)
+		c.MessageIds, c.ThreadIds = append(c.MessageIds, r.MessageID), append(c.ThreadIds, r.ThreadID)
+	}
+	return q.InsertReceipts(ctx, c)
+}
+
+func (p *plan) storeSlots(ctx context.Context, q *db.Queries) error {
+	if len(p.slots) == 0 {
+		return nil
+	}
+	var c db.SetSlotsParams
+	for _, s := range p.slots {
+		c.OwnerIds, c.Keys = append(c.OwnerIds, s.OwnerID), append(c.Keys, s.Key)
+		c.MessageIds, c.Closed = append(c.MessageIds, s.MessageID), append(c.Closed, s.Closed)
+	}
+	return q.SetSlots(ctx, c)
+}
+
+func (p *plan) storeEdits(ctx context.Context, q *db.Queries) error {
+	if len(p.edits) == 0 {
+		return nil
+	}
+	c := db.EditMessagesParams{Now: p.now}
+	for _, m := range p.edits {
+		c.Ids, c.Contents, c.Mentions = append(c.Ids, m.ID), append(c.Contents, m.ContentMD), append(c.Mentions, joined(m.MentionIds))
+	}
+	return q.EditMessages(ctx, c)
+}
+
+func (p *plan) storeEvents(ctx context.Context, q *db.Queries) error {
+	return eventlog.Append(ctx, q, p.now, p.events)
+}
+
+func (p *plan) storeMessages(ctx context.Context, q *db.Queries) error {
+	n := len(p.messages)
+	if n == 0 {
+		return nil
+	}
+	c := db.InsertMessagesParams{
+		Now: p.now, Ids: make([]ids.ID, n), ThreadIndexes: make([]int32, n), Ranks: make([]int32, n),
+		AuthorIds: make([]ids.ID, n), ClientMsgIds: make([]ids.ID, n), Origins: make([]string, n),
+		Mentions: make([]string, n), Contents: make([]string, n),
+	}
+	type position struct{ index, rank int32 }
+	last := map[ids.ID]position{}
+	for i, m := range p.messages {
+		at, seen := last[m.ThreadID]
+		if !seen {
+			c.ThreadIds = append(c.ThreadIds, m.ThreadID)
+			at.index = int32(len(c.ThreadIds)) // SQL counts from 1.
+		}
+		at.rank++
+		last[m.ThreadID] = at
+		c.Ids[i], c.ThreadIndexes[i], c.Ranks[i] = m.ID, at.index, at.rank
+		c.AuthorIds[i], c.ClientMsgIds[i], c.Origins[i] = m.AuthorID, m.ClientMsgID, string(m.Origin)
+		c.Mentions[i], c.Contents[i] = joined(m.MentionIds), m.ContentMD
+	}
+	seqs, err := q.InsertMessages(ctx, c)
+	for i, seq := range seqs {
+		p.messages[i].ThreadSeq = seq
+	}
+	return err
+}
+
+// joined writes a list as text, because an array of lists of different lengths cannot be a parameter.
+func joined(list []ids.ID) string {
+	texts := make([]string, len(list))
+	for i, id := range list {
+		texts[i] = id.String()
+	}
+	return strings.Join(texts, ",")
+}
+
+// loadPast reads what the database holds under the keys of a group. After an attempt whose answer was
+// lost, it also looks for the messages themselves.
+func loadPast(ctx context.Context, q *db.Queries, group []*item, lostAttempt bool) (past, error) {
+	var receiptOwners, receiptKeys, slotOwners, slotKeys, messages []ids.ID
+	for _, it := range group {
+		if r := it.post.Receipt; r != nil {
+			receiptOwners, receiptKeys = append(receiptOwners, r.Owner), append(receiptKeys, r.Value)
+		}
+		if s := it.post.Slot; s != nil {
+			slotOwners, slotKeys = append(slotOwners, s.Owner), append(slotKeys, s.Value)
+		}
+		messages = append(messages, it.messageID)
+	}
+
+	before := past{map[Key]db.PostReceipt{}, map[Key]db.GetSlotsRow{}, map[ids.ID]db.Message{}}
+	if len(receiptKeys) > 0 {
+		receipts, err := q.GetReceipts(ctx, receiptOwners, receiptKeys)
+		if err != nil {
+			return before, err
+		}
+		for _, r := range receipts {
+			before.receipts[Key{r.OwnerID, r.Key}] = r
+		}
+	}
+	if len(slotKeys) > 0 {
+		slots, err := q.GetSlots(ctx, slotOwners, slotKeys)
+		if err != nil {
+			return before, err
+		}
+		for _, s := range slots {
+			before.slots[Key{s.OwnerID, s.Key}] = s
+		}
+	}
+	if lostAttempt {
+		stored, err := q.GetStoredMessages(ctx, messages)
+		if err != nil {
+			return before, err
+		}
+		for _, m := range stored {
+			before.stored[m.ID] = m
+		}
+	}
+	return before, nil
+}

@@ -1,0 +1,243 @@
+package chat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/fault"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/postgres"
+)
+
+// A group ends at whichever of these comes first, so that no commit holds the log's lock for long.
+const (
+	groupItems = 512
+	groupBytes = 1 << 20
+)
+
+var errQueueFull = fault.Busy("Too many messages are waiting to be stored. Try again shortly.", nil)
+
+// QueueLimits bounds the posts that wait for a commit.
+type QueueLimits struct {
+	Items, Bytes int
+	// Timeout is how long one commit may take.
+	Timeout time.Duration
+}
+
+// writer commits posts in groups. It has no timer: a post that finds it idle is committed at once by its
+// own goroutine, and whatever arrives during a commit makes up the next group.
+type writer struct {
+	log     *eventlog.Log
+	limits  QueueLimits
+	created metric.Int64Counter
+	origins map[db.MessageOrigin]metric.AddOption
+
+	mu     sync.Mutex
+	busy   bool
+	queue  []*item
+	queued int // bytes
+}
+
+// item is a post on its way. Its ids are drawn up front, so that it can be found again if the answer to
+// its commit is lost.
+type item struct {
+	post                *Post
+	messageID, threadID ids.ID
+	abandoned           <-chan struct{}
+
+	posted Posted
+	err    error
+	done   chan struct{}
+}
+
+func newWriter(log *eventlog.Log, limits QueueLimits, meter metric.Meter) (*writer, error) {
+	created, err := meter.Int64Counter("bothy.message.created", metric.WithDescription("Messages stored."))
+	w := &writer{log: log, limits: limits, created: created, origins: map[db.MessageOrigin]metric.AddOption{}}
+	for _, o := range []db.MessageOrigin{db.MessageOriginHuman, db.MessageOriginApp, db.MessageOriginAgent, db.MessageOriginSystem} {
+		w.origins[o] = metric.WithAttributeSet(attribute.NewSet(attribute.String("bothy.message.origin", string(o))))
+	}
+	return w, err
+}
+
+func (w *writer) submit(ctx context.Context, post *Post) (Posted, error) {
+	it := &item{post: post, messageID: ids.New(), abandoned: ctx.Done(), done: make(chan struct{})}
+	if post.Title != "" || post.Slot != nil {
+		it.threadID = ids.New()
+	}
+
+	w.mu.Lock()
+	idle := !w.busy
+	switch {
+	case idle:
+		w.busy = true
+	case len(w.queue) >= w.limits.Items || w.queued+len(post.Content) > w.limits.Bytes:
+		w.mu.Unlock()
+		return Posted{}, errQueueFull
+	default:
+		w.queue, w.queued = append(w.queue, it), w.queued+len(post.Content)
+	}
+	w.mu.Unlock()
+
+	if idle {
+		w.commit([]*item{it})
+		if group := w.take(); group != nil {
+			go w.drain(group)
+		}
+		return it.posted, it.err
+	}
+	select {
+	case <-it.done:
+		return it.posted, it.err
+	case <-ctx.Done():
+		return Posted{}, ctx.Err()
+	}
+}
+
+func (w *writer) drain(group []*item) {
+	for ; group != nil; group = w.take() {
+		w.commit(group)
+	}
+}
+
+// take returns the next group, or nil, and then the writer is idle. A group is decided on one version of
+// the rights and holds each key once, so posts with the same key are settled in turn.
+func (w *writer) take() (group []*item) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var keys map[Key]bool
+	size := 0
+	w.queue = slices.DeleteFunc(w.queue, func(it *item) bool {
+		select {
+		case <-it.abandoned:
+			w.queued -= len(it.post.Content)
+			return true
+		default:
+		}
+		if len(group) == groupItems || size >= groupBytes {
+			return false
+		}
+		if free := claim(&keys, it.post); !free || len(group) > 0 && it.post.Author.Rights != group[0].post.Author.Rights {
+			return false
+		}
+		group, size = append(group, it), size+len(it.post.Content)
+		return true
+	})
+	w.queued -= size
+	w.busy = group != nil
+	return group
+}
+
+// claim adds the keys of post to a set, and reports whether none of them was there.
+func claim(keys *map[Key]bool, post *Post) bool {
+	free := true
+	add := func(k Key) {
+		if *keys == nil {
+			*keys = map[Key]bool{}
+		}
+		free, (*keys)[k] = free && !(*keys)[k], true
+	}
+	if post.Receipt != nil {
+		add(post.Receipt.Key)
+	}
+	if post.Slot != nil {
+		add(post.Slot.Key)
+	}
+	return free
+}
+
+// commit stores a group and answers each of its items.
+func (w *writer) commit(group []*item) {
+	ctx, cancel := context.WithTimeout(context.Background(), w.limits.Timeout)
+	defer cancel()
+
+	err := w.attempt(ctx, group, false)
+	if postgres.IsUnavailable(err) && ctx.Err() == nil {
+		err = w.attempt(ctx, group, true)
+	}
+	if err != nil && len(group) > 1 && !postgres.IsUnavailable(err) && !errors.Is(err, authz.ErrStale) {
+		// One of them is at fault, and must not fail its neighbours.
+		for _, it := range group {
+			w.commit([]*item{it})
+		}
+		return
+	}
+	for _, it := range group {
+		if err != nil {
+			it.posted, it.err = Posted{}, err
+		}
+		close(it.done)
+	}
+}
+
+// attempt stores a group in one transaction. Plain posts need a single round trip.
+func (w *writer) attempt(ctx context.Context, group []*item, lostAttempt bool) (err error) {
+	defer func() {
+		if panicked := recover(); panicked != nil { // Otherwise the writer would stay busy for ever.
+			err = fmt.Errorf("panic while storing posts: %v", panicked)
+		}
+	}()
+	var p plan
+	settle := func(now time.Time, before past) {
+		p = plan{now: now}
+		for _, it := range group {
+			it.posted, it.err = p.add(it, before)
+		}
+	}
+
+	rights := group[0].post.Author.Rights
+	if !lostAttempt && !slices.ContainsFunc(group, needsTransaction) {
+		settle(w.log.Time(), past{})
+		err = w.log.WriteAtOnce(ctx, rights, func(q *db.Queries) error { return p.store(ctx, q) })
+	} else {
+		err = w.log.Write(ctx, authz.Actor{Rights: rights}, func(tx *eventlog.Tx) error {
+			before, err := loadPast(ctx, tx.Queries, group, lostAttempt)
+			if err != nil {
+				return err
+			}
+			settle(tx.Now, before)
+			if err := p.storeIn(ctx, tx); err != nil {
+				return err
+			}
+			return followUp(ctx, tx, group, before)
+		})
+	}
+	if err == nil {
+		w.count(ctx, &p)
+	}
+	return err
+}
+
+func needsTransaction(it *item) bool {
+	return it.post.Receipt != nil || it.post.Slot != nil || len(it.post.Then) > 0
+}
+
+func followUp(ctx context.Context, tx *eventlog.Tx, group []*item, before past) error {
+	for _, it := range group {
+		if _, done := before.stored[it.messageID]; done || it.err != nil || it.posted.Outcome == Replayed {
+			continue
+		}
+		tx.Actor = it.post.Author
+		for _, then := range it.post.Then {
+			if err := then(ctx, tx, &it.posted); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *writer) count(ctx context.Context, p *plan) {
+	for _, m := range p.messages {
+		w.created.Add(ctx, 1, w.origins[m.Origin])
+	}
+}

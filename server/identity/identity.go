@@ -1,0 +1,64 @@
+// Package identity knows who is calling: principals, users with their passwords and TOTP secrets,
+// sessions and API tokens.
+package identity
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/audit"
+	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/fault"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/ratelimit"
+	"example.com/bothy/server/secret"
+)
+
+// The reasons of a 409.
+const (
+	HandleTaken    fault.Reason = "handle_taken"
+	LastOwner      fault.Reason = "last_owner"
+	TOTPNotPending fault.Reason = "totp_not_pending"
+	Disabled       fault.Reason = "principal_disabled"
+)
+
+// Service holds the use cases of identity.
+type Service struct {
+	Log     *eventlog.Log
+	Trail   *audit.Trail
+	Limiter *ratelimit.Limiter
+	Pepper  secret.Key
+
+	SessionTTL   time.Duration
+	StepUpMaxAge time.Duration
+	// LastUsedGranularity is how far behind the last use of a token may be.
+	LastUsedGranularity time.Duration
+}
+
+// AddPrincipal stores p under a new id.
+func AddPrincipal(ctx context.Context, tx *eventlog.Tx, p db.Principal) (db.Principal, error) {
+	added, err := tx.InsertPrincipal(ctx, db.InsertPrincipalParams{
+		ID: ids.New(), Kind: p.Kind, Handle: p.Handle, DisplayName: p.DisplayName, Owner: p.Owner, CreatedAt: tx.Now,
+	})
+	if postgres.Violates(err, "principals_handle") {
+		err = fault.Conflicting(HandleTaken, fmt.Sprintf("The handle %s is taken. Choose another.", p.Handle))
+	}
+	return added, err
+}
+
+// SavePrincipal stores the changes to p, and revokes its tokens if it is disabled.
+func SavePrincipal(ctx context.Context, tx *eventlog.Tx, p db.Principal) error {
+	err := tx.UpdatePrincipal(ctx, db.UpdatePrincipalParams{ID: p.ID, DisplayName: p.DisplayName, Owner: p.Owner, DisabledAt: p.DisabledAt})
+	if err != nil || p.DisabledAt == nil {
+		return err
+	}
+	return tx.RevokeTokensOf(ctx, tx.Now, p.ID)
+}
+
+// Principals lists those who are not disabled, or only the one with handle.
+func (s *Service) Principals(ctx context.Context, handle string, after ids.ID, limit int32) ([]db.Principal, error) {
+	return s.Log.DB.ListPrincipals(ctx, after, handle, limit)
+}

@@ -1,0 +1,48 @@
+package identity
+
+import (
+	"context"
+	"time"
+
+	"github.com/alexedwards/argon2id"
+	"golang.org/x/sync/semaphore"
+
+	"example.com/bothy/server/fault"
+	"example.com/bothy/server/secret"
+)
+
+// hashParams is OWASP's recommendation for argon2id with little memory. A hash names its own
+// parameters, so they can be raised without a migration.
+var hashParams = &argon2id.Params{Memory: 19 << 10, Iterations: 2, Parallelism: 1, SaltLength: 16, KeyLength: 32}
+
+// nobodysHash is checked for an unknown handle, so that it takes as long as a known one.
+const nobodysHash = "$argon2id$v=19$m=19456,t=2,p=1$EXAMPLEEXAMPLEEXAMPLEA$EXAMPLEEXAMPLEEXAMPLEEXAMPLEEXAMPLEEXAMPLEA"
+
+// hashing lets one hash run at a time in the process, so that a flood of sign-ins costs one core and
+// one hash's memory, and the posts keep the rest.
+var hashing = semaphore.NewWeighted(1)
+
+const hashingPatience = 5 * time.Second
+
+func inTurn[T any](ctx context.Context, hash func() (T, error)) (result T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, hashingPatience)
+	defer cancel()
+	if err := hashing.Acquire(ctx, 1); err != nil {
+		return result, fault.Busy("Too many passwords are being checked. Try again shortly.", err)
+	}
+	defer hashing.Release(1)
+	return hash()
+}
+
+// PasswordHash is a password as it is stored.
+type PasswordHash string
+
+// HashPassword is slow on purpose. Call it before a transaction, not in one.
+func HashPassword(ctx context.Context, password secret.Text) (PasswordHash, error) {
+	hash, err := inTurn(ctx, func() (string, error) { return argon2id.CreateHash(password.Reveal(), hashParams) })
+	return PasswordHash(hash), err
+}
+
+func passwordMatches(ctx context.Context, password secret.Text, hash string) (bool, error) {
+	return inTurn(ctx, func() (bool, error) { return argon2id.ComparePasswordAndHash(password.Reveal(), hash) })
+}

@@ -1,0 +1,60 @@
+package incoming
+
+import (
+	"context"
+	"time"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/fault"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/incoming/format"
+	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/secret"
+)
+
+const (
+	// requestsKept is how many refused and ignored requests are listed per webhook.
+	requestsKept = 100
+	whyMaxChars  = 600
+	// throttledEvery is how often a throttled sender is noted: a flood must not reach the database.
+	throttledEvery = 10 * time.Second
+
+	ignored fault.Code = "ignored"
+)
+
+// Refusal is why a request that carried a webhook's token posted nothing.
+type Refusal struct {
+	Status int
+	Format format.Name
+	Code   fault.Code
+	Why    string
+}
+
+// Refused lists a refusal among the requests of the sender's webhook.
+func (s *Service) Refused(ctx context.Context, sender *Sender, r Refusal) {
+	if err := s.note(ctx, s.Log.DB.Queries, sender.Webhook(), r); err != nil {
+		s.Log.Logger.WarnContext(ctx, "refused request not noted", "bothy.webhook.id", sender.Webhook(), "error", err)
+	}
+}
+
+// Throttled returns the sender of a request that was refused before its token was checked, if this node
+// knows the token and the refusal is worth listing. It does not touch the database.
+func (s *Service) Throttled(webhook ids.ID, text secret.Text) *Sender {
+	c, _ := s.credential(webhook, text)
+	if h, known := s.verified.Peek(c); known && due(&h.throttledAt, s.Log.Now(), throttledEvery) {
+		return &Sender{hook: h}
+	}
+	return nil
+}
+
+func (s *Service) note(ctx context.Context, q *db.Queries, webhook ids.ID, r Refusal) error {
+	return q.InsertIncomingRequest(ctx, db.InsertIncomingRequestParams{
+		WebhookID: webhook, ID: ids.New(), ReceivedAt: s.Log.Time(), Keep: requestsKept,
+		Status: int32(r.Status), Format: string(r.Format), Code: string(r.Code), Error: markdown.Clip(markdown.OneLine(r.Why), whyMaxChars),
+	})
+}
+
+// Requests lists the latest refused and ignored requests of a webhook, newest first.
+func (s *Service) Requests(ctx context.Context, webhook, before ids.ID, limit int32) ([]db.IncomingRequest, error) {
+	return s.Log.DB.ListIncomingRequests(ctx, webhook, before, limit)
+}

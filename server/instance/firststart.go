@@ -1,0 +1,75 @@
+package instance
+
+import (
+	"context"
+	"crypto/rand"
+	"path/filepath"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/chat"
+	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/identity"
+	"example.com/bothy/server/incoming"
+	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/secret"
+)
+
+// What the first start creates, and the files in data_dir that it writes.
+const (
+	OwnerHandle       = "admin"
+	OwnerPasswordFile = "owner-password"
+	WebhookURLFile    = "webhook-url"
+)
+
+// Welcome is what a newcomer needs after the first start.
+type Welcome struct {
+	OwnerPassword, WebhookURL secret.Text
+}
+
+// FirstStart fills an empty database with an owner, a space, a channel and a webhook. It returns nil if
+// that has been done before, by any node, and then checks that keys are the ones that were used.
+func FirstStart(ctx context.Context, log *eventlog.Log, hooks *incoming.Service, keys Keys, dataDir string) (*Welcome, error) {
+	row, err := log.DB.GetInstance(ctx)
+	if !postgres.IsNoRows(err) {
+		return nil, keys.match(row, err)
+	}
+	password := secret.Text(rand.Text())
+	hash, err := identity.HashPassword(ctx, password)
+	if err != nil {
+		return nil, err
+	}
+	return eventlog.Change(ctx, log, authz.System, func(tx *eventlog.Tx) (*Welcome, error) {
+		if row, err := tx.GetInstance(ctx); !postgres.IsNoRows(err) {
+			return nil, keys.match(row, err)
+		}
+		url, err := furnish(ctx, tx, hooks, keys, hash)
+		if err != nil {
+			return nil, err
+		}
+		// Before the commit, so that no crash leaves an owner whose password nobody has.
+		if err := secret.WriteFile(filepath.Join(dataDir, OwnerPasswordFile), password); err != nil {
+			return nil, err
+		}
+		return &Welcome{password, url}, secret.WriteFile(filepath.Join(dataDir, WebhookURLFile), url)
+	})
+}
+
+func furnish(ctx context.Context, tx *eventlog.Tx, hooks *incoming.Service, keys Keys, hash identity.PasswordHash) (secret.Text, error) {
+	if _, err := identity.AddUser(ctx, tx, identity.NewUser{Handle: OwnerHandle, DisplayName: "Admin", Owner: true}, hash); err != nil {
+		return "", err
+	}
+	space, err := chat.AddSpace(ctx, tx, "General")
+	if err != nil {
+		return "", err
+	}
+	channel, err := chat.AddChannel(ctx, tx, chat.NewChannel{Space: space.ID, Name: "alerts", Kind: db.ChannelKindText})
+	if err != nil {
+		return "", err
+	}
+	hook, err := hooks.Add(ctx, tx, incoming.NewWebhook{Name: "Webhook", Channel: authz.Target{SpaceID: space.ID, ChannelID: channel.ID}})
+	if err != nil {
+		return "", err
+	}
+	return hook.URL, tx.InsertInstance(ctx, keys.Pepper.Fingerprint(), keys.Master.Fingerprint(), channel.ID)
+}

@@ -1,0 +1,82 @@
+package runs
+
+import (
+	"context"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/audit"
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/fault"
+	"example.com/bothy/server/identity"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/postgres"
+)
+
+// CreateAgent creates an agent.
+func (s *Service) CreateAgent(ctx context.Context, actor authz.Actor, handle, displayName string) (db.Principal, error) {
+	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (db.Principal, error) {
+		agent, err := identity.AddPrincipal(ctx, tx, db.Principal{Kind: db.PrincipalKindAgent, Handle: handle, DisplayName: displayName})
+		if err != nil {
+			return agent, err
+		}
+		return agent, tx.Audit(ctx, "agent.create", agent.ID, audit.With("handle", handle))
+	})
+}
+
+// Agent returns one agent.
+func (s *Service) Agent(ctx context.Context, id ids.ID) (db.Principal, error) {
+	return getAgent(ctx, s.Log.DB.Queries, id)
+}
+
+func getAgent(ctx context.Context, q *db.Queries, id ids.ID) (db.Principal, error) {
+	p, err := postgres.Found(q.GetPrincipal(ctx, id))
+	if err == nil && p.Kind != db.PrincipalKindAgent {
+		return db.Principal{}, fault.ErrNotFound
+	}
+	return p, err
+}
+
+// Agents lists the agents that are not retired, oldest first.
+func (s *Service) Agents(ctx context.Context, after ids.ID, limit int32) ([]db.Principal, error) {
+	return s.Log.DB.ListAgents(ctx, after, limit)
+}
+
+// RenameAgent changes the display name of an agent.
+func (s *Service) RenameAgent(ctx context.Context, actor authz.Actor, id ids.ID, displayName string) (db.Principal, error) {
+	return s.changeAgent(ctx, actor, "agent.update", id, func(_ *eventlog.Tx, agent *db.Principal) error {
+		agent.DisplayName = displayName
+		return nil
+	})
+}
+
+// RetireAgent takes an agent's tokens, grants and spaces away for good.
+func (s *Service) RetireAgent(ctx context.Context, actor authz.Actor, id ids.ID) error {
+	_, err := s.changeAgent(ctx, actor, "agent.delete", id, func(tx *eventlog.Tx, agent *db.Principal) error {
+		if agent.DisabledAt == nil {
+			agent.DisabledAt = &tx.Now
+		}
+		if err := tx.DismissOperator(ctx, id); err != nil {
+			return err
+		}
+		return tx.RevokeGrantsOf(ctx, tx.Now, id)
+	})
+	return err
+}
+
+func (s *Service) changeAgent(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, change func(*eventlog.Tx, *db.Principal) error) (db.Principal, error) {
+	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (db.Principal, error) {
+		old, err := getAgent(ctx, tx.Queries, id)
+		if err != nil {
+			return old, err
+		}
+		agent := old
+		if err := change(tx, &agent); err != nil {
+			return old, err
+		}
+		if err := identity.SavePrincipal(ctx, tx, agent); err != nil {
+			return old, err
+		}
+		return agent, tx.Audit(ctx, action, id, audit.Changed(agent != old))
+	})
+}
