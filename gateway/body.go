@@ -1,0 +1,111 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"google.golang.org/protobuf/proto"
+
+	bothyv1 "example.com/bothy/gen/bothy/v1"
+	"example.com/bothy/server/exchange"
+	"example.com/bothy/server/fault"
+)
+
+const (
+	// smallBody is the size up to which a body never waits for memory, so that large ones cannot crowd it out.
+	smallBody = 64 << 10
+	// A client that writes its whole body before it reads gets a reset in place of an early answer, unless
+	// the body is taken off the wire. That is done for so long and no longer.
+	drainFor = 2 * time.Second
+)
+
+// body is the body of one request, unread until the chain has checked who sent it.
+type body struct {
+	gateway  *Gateway
+	request  *http.Request
+	read     bool
+	reserved int64
+}
+
+// load implements [exchange.Exchange.Load].
+func (b *body) load(ctx context.Context, request proto.Message, limit exchange.Limit) (err error) {
+	if encoding := b.request.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
+		return fault.New(fault.UnsupportedMediaType, "Send the body without compression and without Content-Encoding.")
+	}
+	data, err := b.readAll(ctx, limit)
+	if err != nil {
+		return err
+	}
+	switch r := request.(type) {
+	case *bothyv1.PostIncomingWebhookRequest:
+		r.Post = &bothyv1.PostIncomingWebhookRequest_Body{Body: data}
+	case *bothyv1.PostIncomingWebhookWithBearerRequest:
+		r.Post = &bothyv1.PostIncomingWebhookWithBearerRequest_Body{Body: data}
+	default:
+		err = decodeRequest(data, b.request.Header.Get("Content-Type"), b.gateway.MaxJSONDepth, request.ProtoReflect())
+	}
+	return err
+}
+
+func (b *body) readAll(ctx context.Context, limit exchange.Limit) ([]byte, error) {
+	announced := b.request.ContentLength
+	if announced > limit.Bytes {
+		return nil, fault.TooLarge("The body", limit.Key, limit.Bytes)
+	}
+	// A body of unknown length counts as small until it proves not to be.
+	var buffer bytes.Buffer
+	size := announced
+	if announced < 0 {
+		if err := b.readUpTo(&buffer, min(smallBody, limit.Bytes)); err != nil || b.read {
+			return buffer.Bytes(), err
+		}
+		size = limit.Bytes
+	}
+	if size > smallBody {
+		need := min(size, b.gateway.MaxBufferedBytes)
+		if err := b.gateway.buffered.Acquire(ctx, need); err != nil {
+			return nil, fault.Busy("Too many large bodies are in memory (http.max_buffered_body_bytes). Try again shortly.", nil)
+		}
+		b.reserved = need
+	}
+	buffer.Grow(int(max(announced, 0)) + bytes.MinRead)
+	if err := b.readUpTo(&buffer, size); err != nil || b.read {
+		return buffer.Bytes(), err
+	}
+	return nil, fault.TooLarge("The body", limit.Key, limit.Bytes)
+}
+
+// readUpTo reads until the body ends, which it notes, or buffer holds more than size.
+func (b *body) readUpTo(buffer *bytes.Buffer, size int64) error {
+	if _, err := buffer.ReadFrom(io.LimitReader(b.request.Body, size+1-int64(buffer.Len()))); err != nil {
+		return fault.New(fault.MalformedRequest, "The body broke off, or took longer than http.read_timeout. Send it again.")
+	}
+	b.read = int64(buffer.Len()) <= size
+	return nil
+}
+
+// finish runs after the answer has been written.
+func (b *body) finish(w http.ResponseWriter) {
+	if b.reserved > 0 {
+		b.gateway.buffered.Release(b.reserved)
+	}
+	if length := b.request.ContentLength; b.read || 0 <= length && length <= smallBody {
+		return
+	}
+	control := http.NewResponseController(w)
+	if control.EnableFullDuplex() == nil && control.Flush() == nil && control.SetReadDeadline(time.Now().Add(drainFor)) == nil {
+		_, _ = io.Copy(io.Discard, b.request.Body)
+	}
+}
+
+// answerMarshaler writes answers and reads nothing: the generated handlers would read a body before any check.
+type answerMarshaler struct{ runtime.Marshaler }
+
+func (answerMarshaler) NewDecoder(io.Reader) runtime.Decoder {
+	return runtime.DecoderFunc(func(any) error { return io.EOF })
+}

@@ -1,0 +1,88 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
+
+	bothyv1 "example.com/bothy/gen/bothy/v1"
+	"example.com/bothy/server/exchange"
+	"example.com/bothy/server/fault"
+	"example.com/bothy/server/fault/rpcerr"
+)
+
+// stalledAfter is how long a reader may leave one write untaken before it is dropped.
+const stalledAfter = 30 * time.Second
+
+// serveEvents is WatchEvents as server-sent events.
+func (g *Gateway) serveEvents(w http.ResponseWriter, r *http.Request, _ map[string]string) {
+	query := r.URL.Query()
+	if last := r.Header.Get("Last-Event-Id"); last != "" {
+		query.Set("after", last)
+	}
+	request := &bothyv1.WatchEventsRequest{}
+	if err := runtime.PopulateQueryParameters(request, query, utilities.NewDoubleArray(nil)); err != nil {
+		writeProblem(w, r, fault.At("/after", fault.InvalidType, "Give after, or Last-Event-ID, once and as a whole number."))
+		return
+	}
+
+	var batch *bothyv1.WatchEventsResponse
+	stream, err := bothyv1.NewEventServiceClient(g.Core).WatchEvents(r.Context(), request)
+	if err == nil {
+		batch, err = stream.Recv()
+	}
+	if err != nil {
+		writeProblem(w, r, rpcerr.Decode(err))
+		return
+	}
+
+	events := StartEventStream(w)
+	for ; err == nil; batch, err = stream.Recv() {
+		if events.Write(encodeBatch(batch)) != nil {
+			return
+		}
+	}
+	reason, _ := json.Marshal(problemOf(r, rpcerr.Decode(err)))
+	_ = events.Write(fmt.Appendf(nil, "event: error\ndata: %s\n\n", reason))
+}
+
+func encodeBatch(batch *bothyv1.WatchEventsResponse) []byte {
+	var out bytes.Buffer
+	var last int64 = -1
+	for _, event := range batch.GetItems() {
+		data, _ := exchange.JSON.Marshal(event) // Its text has come out of the database, so it is valid.
+		last = event.GetSeq()
+		fmt.Fprintf(&out, "id: %d\ndata: %s\n\n", last, data)
+	}
+	if last != batch.GetSeq() { // An id alone moves the reader's place, and keeps the connection alive.
+		fmt.Fprintf(&out, "id: %d\n\n", batch.GetSeq())
+	}
+	return out.Bytes()
+}
+
+// EventStream is an answer of server-sent events.
+type EventStream struct{ w http.ResponseWriter }
+
+// StartEventStream sets the headers of a stream.
+func StartEventStream(w http.ResponseWriter) EventStream {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no") // nginx would hold the events back.
+	return EventStream{w}
+}
+
+// Write sends encoded events at once. It fails if the reader has gone or has stopped reading.
+func (s EventStream) Write(events []byte) error {
+	control := http.NewResponseController(s.w)
+	if err := control.SetWriteDeadline(time.Now().Add(stalledAfter)); err != nil {
+		return err
+	}
+	if _, err := s.w.Write(events); err != nil {
+		return err
+	}
+	return control.Flush()
+}
