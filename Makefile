@@ -1,0 +1,36 @@
+# Building and testing need only Go. The other targets build their tools into bin/tools.
+
+TOOLS := $(CURDIR)/bin/tools
+export PATH := $(TOOLS):$(PATH)
+
+.PHONY: build run test lint generate verify
+
+build: ## Build bin/bothy
+	go build -o bin/bothy ./cmd/bothy
+
+run: build ## Run the server, with a PostgreSQL of its own
+	bin/bothy serve
+
+test: ## Run every test, against real PostgreSQL
+	go test -timeout 40m ./...
+
+lint: $(TOOLS) ## Vet and lint the Go code and the API
+	go vet ./...
+	golangci-lint run ./...
+	go run ./proto/internal/imports .cache/proto
+	buf lint proto
+
+generate: $(TOOLS) ## Write gen/ and the reference pages in docs/
+	rm -rf gen/bothy gen/db
+	go run ./proto/internal/imports .cache/proto
+	buf format --write proto
+	buf generate
+	sqlc generate
+	go generate ./...
+
+verify: generate ## Fail if a generated file is out of date
+	@test -z "$$(git status --porcelain -- gen proto docs | tee /dev/stderr)"
+
+$(TOOLS): .ci/tools.mod .ci/tools.sum
+	go build -modfile=.ci/tools.mod -o $(TOOLS)/ tool
+	@touch $(TOOLS)

@@ -1,0 +1,105 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"example.com/bothy/server/apps"
+	"example.com/bothy/server/audit"
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/chat"
+	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/grants"
+	"example.com/bothy/server/idempotency"
+	"example.com/bothy/server/identity"
+	"example.com/bothy/server/incoming"
+	"example.com/bothy/server/incoming/format"
+	"example.com/bothy/server/instance"
+	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/ratelimit"
+	"example.com/bothy/server/runs"
+)
+
+// core is the domains of one node.
+type core struct {
+	keys        instance.Keys
+	limiter     *ratelimit.Limiter
+	trail       *audit.Trail
+	log         *eventlog.Log
+	maintenance *instance.Maintenance
+	idempotency *idempotency.Keys
+	identity    *identity.Service
+	grants      *grants.Service
+	chat        *chat.Service
+	runs        *runs.Service
+	apps        *apps.Service
+	incoming    *incoming.Service
+}
+
+func (s *Server) newCore(ctx context.Context, db *postgres.DB, now func() time.Time) (c *core, err error) {
+	cfg, logger := s.cfg, s.telemetry.Logger
+	c = &core{trail: audit.NewTrail(db.Queries, cfg.Audit.DenyAggregateWindow, now, logger)}
+	if c.keys, err = instance.LoadKeys(ctx, db.Queries, cfg.Auth.TokenPepperRef, cfg.Webhook.HMACMasterKeyRef); err != nil {
+		return nil, err
+	}
+	if c.limiter, err = s.newLimiter(now); err != nil {
+		return nil, err
+	}
+	versions, err := authz.NewVersions(ctx, db.Queries)
+	if err != nil {
+		return nil, err
+	}
+	c.log = &eventlog.Log{DB: db, Versions: versions, Authz: authz.New(db.Queries, c.trail), Now: now, Logger: logger}
+	c.maintenance = instance.NewMaintenance(c.log)
+	c.idempotency = &idempotency.Keys{Log: c.log, Pepper: c.keys.Pepper, TTL: cfg.Sync.IdempotencyKeyTTL}
+	c.identity = &identity.Service{
+		Log: c.log, Trail: c.trail, Limiter: c.limiter, Pepper: c.keys.Pepper,
+		SessionTTL: cfg.Auth.SessionTTL, StepUpMaxAge: cfg.Auth.StepUpMaxAge, LastUsedGranularity: cfg.Identity.LastActiveGranularity,
+	}
+	c.grants = &grants.Service{Log: c.log}
+	limits := chat.Limits{
+		ContentBytes: int(cfg.Message.MaxContentBytes), TitleChars: cfg.Thread.TitleMaxChars,
+		Queue: chat.QueueLimits{Items: cfg.Message.QueueMaxItems, Bytes: int(cfg.Message.QueueMaxBytes), Timeout: cfg.Server.RequestTimeout},
+	}
+	if c.chat, err = chat.New(c.log, limits, s.telemetry.Meter); err != nil {
+		return nil, err
+	}
+	c.runs = &runs.Service{Log: c.log, Chat: c.chat}
+	c.apps = &apps.Service{Log: c.log}
+	c.incoming = incoming.New(incoming.Options{
+		Log: c.log, Chat: c.chat, Apps: c.apps, Pepper: c.keys.Pepper, PublicURL: s.PublicURL,
+		LastUsedGranularity: cfg.Identity.LastActiveGranularity,
+		Parser: format.Parser{
+			Enabled: cfg.WebhookIn.FormatsEnabled, MaxContentBytes: limits.ContentBytes, MaxTitleChars: limits.TitleChars,
+			MaxDepth: cfg.HTTP.MaxJSONDepth,
+		},
+	})
+	c.subscribe()
+	return c, nil
+}
+
+// subscribe lets the upper domains react to the lower ones, which cannot import them. Each reaction
+// commits with its cause.
+func (c *core) subscribe() {
+	c.chat.BeforeHumanPost = append(c.chat.BeforeHumanPost, c.runs.Trigger)
+	c.chat.OnArchived = append(c.chat.OnArchived, incoming.RevokeOfChannel)
+	c.apps.OnUninstalled = append(c.apps.OnUninstalled, incoming.RevokeOfApp)
+}
+
+func (s *Server) newLimiter(now func() time.Time) (*ratelimit.Limiter, error) {
+	rl := s.cfg.RateLimit.RL
+	limiter, err := ratelimit.New(ratelimit.Options{
+		RedisURL: s.cfg.RateLimit.RedisURL, Logger: s.telemetry.Logger, Now: now,
+		Limits: map[ratelimit.Class]ratelimit.Limit{
+			ratelimit.WebhookIn:  ratelimit.Limit(rl.WebhookIn),
+			ratelimit.PublicAuth: ratelimit.Limit(rl.PublicAuth),
+			ratelimit.Admin:      ratelimit.Limit(rl.Admin),
+			ratelimit.Write:      ratelimit.Limit(rl.Write),
+			ratelimit.Read:       ratelimit.Limit(rl.Read),
+		},
+	})
+	if err == nil {
+		s.onStop(func(context.Context) error { limiter.Close(); return nil })
+	}
+	return limiter, err
+}

@@ -1,0 +1,144 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/reflection"
+
+	"example.com/bothy/gateway"
+	"example.com/bothy/server/intercept"
+)
+
+const (
+	headerTimeout  = 10 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+	// grpcOverhead is room for the members around a body, so that the chain is the one to refuse a body
+	// that is a little too large, with an error that names the limit.
+	grpcOverhead = 64 << 10
+)
+
+// front is the servers of a node.
+type front struct {
+	*Server
+	chain  *intercept.Chain
+	health *health.Server
+	drains []func(context.Context) error
+}
+
+// serve answers on the sockets until the node stops.
+func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
+	draining, drain := context.WithCancel(context.Background())
+	f := &front{Server: s, health: health.NewServer()}
+	s.onStop(func(ctx context.Context) error {
+		f.health.Shutdown()
+		drain()
+		var all errgroup.Group
+		for _, drain := range f.drains {
+			all.Go(func() error { return drain(ctx) })
+		}
+		return all.Wait()
+	})
+	if f.chain, err = s.newChain(draining, c); err != nil {
+		return err
+	}
+	local := f.chain.Local()
+	s.registerPublic(local, c)
+	edge := gateway.New(gateway.Options{
+		Core: local, Logger: s.telemetry.Logger,
+		MaxJSONDepth: s.cfg.HTTP.MaxJSONDepth, MaxBufferedBytes: int64(s.cfg.HTTP.MaxBufferedBodyBytes),
+	})
+
+	handler, err := edge.Internal(ctx, s.probes(draining, c, edge.NotFound))
+	if err != nil {
+		return err
+	}
+	f.serveHTTP(on.internalHTTP, nil, handler)
+	f.serveGRPC(on.internalGRPC, nil, nil, func(g *grpc.Server) { s.registerInternal(g, c) })
+
+	if s.cfg.Server.Role.ServesAPI() {
+		proxies := s.cfg.Server.TrustedProxies
+		pages, err := s.newConsole(local, edge)
+		if err != nil {
+			return err
+		}
+		if handler, err = edge.Public(ctx, proxies, pages); err != nil {
+			return err
+		}
+		f.serveHTTP(on.http, on.tls, handler)
+		f.serveGRPC(on.grpc, on.tls, proxies, func(g *grpc.Server) {
+			s.registerPublic(g, c)
+			reflection.Register(g)
+		})
+	}
+	s.telemetry.Logger.InfoContext(ctx, "ready", "version", Version(), "role", s.cfg.Server.Role, "url", s.PublicURL,
+		"http", s.Addrs.HTTP, "grpc", s.Addrs.GRPC, "internal_http", s.Addrs.InternalHTTP, "internal_grpc", s.Addrs.InternalGRPC)
+	return nil
+}
+
+func (f *front) serveHTTP(on net.Listener, secure *tls.Config, handler http.Handler) {
+	server := &http.Server{
+		Handler: handler, TLSConfig: secure.Clone(), MaxHeaderBytes: maxHeaderBytes,
+		ReadHeaderTimeout: min(headerTimeout, f.cfg.HTTP.ReadTimeout), ReadTimeout: f.cfg.HTTP.ReadTimeout, IdleTimeout: idleTimeout,
+		WriteTimeout: 2*f.cfg.HTTP.ReadTimeout + f.cfg.Server.RequestTimeout, // Reading, working and writing.
+		ErrorLog:     slog.NewLogLogger(f.telemetry.Logger.Handler(), slog.LevelDebug),
+	}
+	f.drains = append(f.drains, func(ctx context.Context) error {
+		if server.Shutdown(ctx) != nil {
+			return server.Close()
+		}
+		return nil
+	})
+	go func() {
+		if secure != nil {
+			f.ended(server.ServeTLS(on, "", ""))
+		} else {
+			f.ended(server.Serve(on))
+		}
+	}()
+}
+
+func (f *front) serveGRPC(on net.Listener, secure *tls.Config, proxies []netip.Prefix, register func(*grpc.Server)) {
+	options := []grpc.ServerOption{
+		grpc.UnaryInterceptor(f.chain.Unary(proxies)), grpc.StreamInterceptor(f.chain.Stream(proxies)),
+		grpc.MaxRecvMsgSize(int(max(f.chain.BodyLimit.Bytes, f.chain.HookBodyLimit.Bytes)) + grpcOverhead),
+		grpc.MaxHeaderListSize(maxHeaderBytes), grpc.ConnectionTimeout(headerTimeout),
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: idleTimeout, Time: time.Minute}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
+	}
+	if secure != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(secure)))
+	}
+	server := grpc.NewServer(options...)
+	grpc_health_v1.RegisterHealthServer(server, f.health)
+	register(server)
+	f.drains = append(f.drains, func(ctx context.Context) error {
+		defer context.AfterFunc(ctx, server.Stop)()
+		server.GracefulStop()
+		return nil
+	})
+	go func() { f.ended(server.Serve(on)) }()
+}
+
+func (f *front) ended(err error) {
+	if err == nil || errors.Is(err, http.ErrServerClosed) || errors.Is(err, grpc.ErrServerStopped) {
+		return
+	}
+	select {
+	case f.failed <- err:
+	default:
+	}
+}
