@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/bin/tools
 export PATH := $(TOOLS):$(PATH)
 
-.PHONY: build run test lint generate verify
+.PHONY: build run test lint generate verify bench
 
 build: ## Build bin/bothy
 	go build -o bin/bothy ./cmd/bothy
@@ -34,3 +34,6 @@ verify: generate ## Fail if a generated file is out of date
 $(TOOLS): .ci/tools.mod .ci/tools.sum
 	go build -modfile=.ci/tools.mod -o $(TOOLS)/ tool
 	@touch $(TOOLS)
+
+bench: build ## Time every feature beside pgbench; pass flags as BENCH='-only posts'
+	go run ./cmd/bench $(BENCH)
