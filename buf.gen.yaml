@@ -21,3 +21,7 @@ plugins:
   - local: protoc-gen-grpc-gateway
     out: gen
     opt: paths=source_relative
+  - local: protoc-gen-openapiv3 # drafts, which proto/internal/openapi finishes
+    out: .cache/openapi
+    strategy: all
+    opt: disable_default_errors=true

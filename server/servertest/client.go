@@ -57,7 +57,8 @@ func (c *Client) Post(path string, body any, header ...string) Answer {
 }
 
 // Do sends a request to a path under /api/v1, or to a whole URL. A body that is a string or bytes goes
-// as it is, and any other as JSON. header holds names and values in turn.
+// as it is, and any other as JSON. header holds names and values in turn. The test fails unless the
+// answer [Conforms].
 func (c *Client) Do(method, path string, body any, header ...string) Answer {
 	t := c.Node.T
 	t.Helper()
@@ -82,6 +83,9 @@ func (c *Client) Do(method, path string, body any, header ...string) Answer {
 	content, err := io.ReadAll(response.Body)
 	if err != nil {
 		t.Fatal(err)
+	}
+	if err := Conforms(method, request.URL.Path, response.StatusCode, response.Header, content); err != nil {
+		t.Errorf("%s %s: the answer %d departs from the OpenAPI document: %v: %s", method, request.URL.Path, response.StatusCode, err, content)
 	}
 	return Answer{response.StatusCode, response.Header, string(content), t, method + " " + request.URL.Path}
 }
