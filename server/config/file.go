@@ -36,7 +36,7 @@ func (p fileParser) Unmarshal(data []byte) (map[string]any, error) {
 			return maps.Unflatten(f.values, "."), errors.Join(f.mistakes...)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %s (save as UTF-8, indent with spaces rather than tabs, and quote values that begin with *, [ or another symbol)",
+			return nil, fmt.Errorf("%s: %s (save as UTF-8, use plain spaces rather than tabs or no-break spaces, and quote values that begin with *, [ or another symbol)",
 				p.path, quoted.ReplaceAllString(err.Error(), "..."))
 		}
 		f.section("", document.Content[0])

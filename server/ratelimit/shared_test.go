@@ -99,7 +99,8 @@ func TestNodesShareBuckets(t *testing.T) {
 	for _, limit := range []Limit{{1, math.MaxInt32}, {math.MaxInt32, math.MaxInt32}} {
 		l := limiter(t, limit, Options{RedisURL: r.url()})
 		l.Refund(ctx, Read, "k")
-		if !l.Take(ctx, Read, "k").Allowed || !l.Take(ctx, Read, "k").Allowed || l.shared.down.Load() {
+		first, second := l.Take(ctx, Read, "k"), l.Take(ctx, Read, "k")
+		if !first.Allowed || !second.Allowed || l.shared.down.Load() {
 			t.Errorf("%v does not work through Redis", limit)
 		}
 	}

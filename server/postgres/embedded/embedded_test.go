@@ -182,6 +182,24 @@ func TestOrphanedPostmasterIsStopped(t *testing.T) {
 	check(t, orphan.err)
 }
 
+func TestPostmasterStartedByHandIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	opts := Options{DataDir: openDir(t), Logger: slog.New(slog.DiscardHandler)}
+	c := must(prepare(t.Context(), opts))
+	for _, socketDir := range []string{ownSocketDir, c.home()} {
+		manual := c.account.command(t.Context(), filepath.Join(c.binDir, "postgres"), "-D", c.dir(), "-h", "", "-k", socketDir)
+		check(t, manual.Start())
+		eventually(t, "it is ready", func() bool { return c.readPIDFile().ready })
+		if s, err := Start(t.Context(), opts); err == nil {
+			t.Errorf("a second postmaster started; stopping it gave %v", s.Stop())
+		}
+		if pid := c.readPIDFile().pid; pid != manual.Process.Pid {
+			t.Errorf("its lock file now names process %d", pid)
+		}
+		check(t, errors.Join(manual.Process.Signal(syscall.SIGINT), manual.Wait()))
+	}
+}
+
 func TestInterruptedCreation(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
