@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -38,11 +39,11 @@ func Apply(ctx context.Context, url string) error {
 		return fmt.Errorf("connect to the database: %w", err)
 	}
 	defer lock.Release()
-	if _, err := lock.Exec(ctx, "SELECT pg_advisory_lock(hashtext('bothy.migrations'))"); err != nil {
-		return fmt.Errorf("lock the schema: %w", err)
+	if err := Lock(ctx, lock.Conn()); err != nil {
+		return err
 	}
 
-	if err := applyOwn(ctx, pool); err != nil {
+	if err := ApplyUpTo(ctx, pool, Latest()); err != nil {
 		return fmt.Errorf("migrate: %w", err)
 	}
 	jobs, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
@@ -55,7 +56,23 @@ func Apply(ctx context.Context, url string) error {
 	return nil
 }
 
-func applyOwn(ctx context.Context, pool *pgxpool.Pool) error {
+// Lock keeps every [Apply], and so every start of a node, waiting until conn closes.
+func Lock(ctx context.Context, conn *pgx.Conn) error {
+	if _, err := conn.Exec(ctx, "SELECT pg_advisory_lock(hashtext('bothy.migrations'))"); err != nil {
+		return fmt.Errorf("lock the schema: %w", err)
+	}
+	return nil
+}
+
+// Latest returns the newest schema version that this binary knows.
+func Latest() int64 {
+	entries, _ := files.ReadDir(".") // Embedded, and sorted by name.
+	version, _ := goose.NumericComponent(entries[len(entries)-1].Name())
+	return version
+}
+
+// ApplyUpTo brings Bothy's own tables as far as version. The caller holds the [Lock].
+func ApplyUpTo(ctx context.Context, pool *pgxpool.Pool, version int64) error {
 	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(pool), files)
 	if err != nil {
 		return err
@@ -70,6 +87,6 @@ func applyOwn(ctx context.Context, pool *pgxpool.Pool) error {
 		return fmt.Errorf("the database has schema version %d, and this bothy knows versions up to %d: "+
 			"run the newer bothy, or restore a backup from before the upgrade", stored, known)
 	}
-	_, err = provider.Up(ctx)
+	_, err = provider.UpTo(ctx, version)
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"example.com/bothy/server"
@@ -17,7 +19,35 @@ import (
 
 // serverCommands returns the commands that work on the server's own files and database.
 func serverCommands() []*cobra.Command {
-	return []*cobra.Command{serveCommand()}
+	return []*cobra.Command{serveCommand(), backupCommand(), restoreCommand(), recoverCommand(), resetSecretsCommand()}
+}
+
+// packagedConfig is where the Debian package keeps the server's settings.
+const packagedConfig = "/etc/bothy/bothy.yaml"
+
+// configFlag adds --config to cmd, and returns what yields the file's path once the flags are parsed.
+func configFlag(cmd *cobra.Command) func() string {
+	file := cmd.Flags().String("config", "", "YAML `file` with the server's settings (BOTHY_CONFIG)")
+	return func() string { return cmp.Or(*file, os.Getenv("BOTHY_CONFIG")) }
+}
+
+// asAdmin makes cmd call run with the server's settings. Where nothing says otherwise they are the
+// packaged service's, so that a forgotten flag does not lead to a database that is no longer in use.
+func asAdmin(cmd *cobra.Command, run func(server.Admin, []string) error) *cobra.Command {
+	file := configFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		path := file()
+		if path+os.Getenv("BOTHY_DATA_DIR") == "" && unix.Access(packagedConfig, unix.R_OK) == nil {
+			path = packagedConfig
+			fmt.Fprintln(cmd.ErrOrStderr(), "Using the settings in", path)
+		}
+		cfg, err := config.Load(path, os.Environ())
+		if err != nil {
+			return err
+		}
+		return run(server.Admin{Config: cfg}, args)
+	}
+	return cmd
 }
 
 func serveCommand() *cobra.Command {
@@ -27,9 +57,9 @@ func serveCommand() *cobra.Command {
 		Long:  "Run the server. It needs no configuration: without database.url it runs a PostgreSQL of its own in data_dir.",
 		Args:  cobra.NoArgs,
 	}
-	file := cmd.Flags().String("config", os.Getenv("BOTHY_CONFIG"), "YAML `file` with settings (BOTHY_CONFIG)")
+	file := configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cfg, err := config.Load(*file, os.Environ())
+		cfg, err := config.Load(file(), os.Environ())
 		if err != nil {
 			return err
 		}

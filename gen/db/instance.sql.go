@@ -7,6 +7,7 @@ package db
 
 import (
 	"context"
+	"time"
 
 	"example.com/bothy/server/ids"
 )
@@ -37,12 +38,84 @@ func (q *Queries) InsertInstance(ctx context.Context, pepperFingerprint []byte, 
 	return err
 }
 
+const listOwnerHandles = `-- name: ListOwnerHandles :many
+SELECT handle FROM principals WHERE owner ORDER BY handle
+`
+
+func (q *Queries) ListOwnerHandles(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, listOwnerHandles)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var handle string
+		if err := rows.Scan(&handle); err != nil {
+			return nil, err
+		}
+		items = append(items, handle)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const removeAllTOTP = `-- name: RemoveAllTOTP :execrows
+UPDATE logins SET totp_secret = NULL, totp_pending = NULL WHERE totp_secret IS NOT NULL OR totp_pending IS NOT NULL
+`
+
+func (q *Queries) RemoveAllTOTP(ctx context.Context) (int64, error) {
+	result, err := q.db.Exec(ctx, removeAllTOTP)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const revokeAllTokens = `-- name: RevokeAllTokens :execrows
+UPDATE tokens SET revoked_at = $1::timestamptz WHERE revoked_at IS NULL
+`
+
+func (q *Queries) RevokeAllTokens(ctx context.Context, now time.Time) (int64, error) {
+	result, err := q.db.Exec(ctx, revokeAllTokens, now)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const setFingerprints = `-- name: SetFingerprints :exec
+UPDATE instance SET pepper_fingerprint = $1, master_key_fingerprint = $2 WHERE one
+`
+
+func (q *Queries) SetFingerprints(ctx context.Context, pepperFingerprint []byte, masterKeyFingerprint []byte) error {
+	_, err := q.db.Exec(ctx, setFingerprints, pepperFingerprint, masterKeyFingerprint)
+	return err
+}
+
 const setMaintenance = `-- name: SetMaintenance :execrows
 UPDATE instance SET maintenance = $1 WHERE one AND maintenance <> $1
 `
 
 func (q *Queries) SetMaintenance(ctx context.Context, enabled bool) (int64, error) {
 	result, err := q.db.Exec(ctx, setMaintenance, enabled)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const voidWebhookURLs = `-- name: VoidWebhookURLs :execrows
+UPDATE incoming_webhooks
+SET token_hash = sha256(uuid_send(gen_random_uuid())), previous_token_hash = NULL, previous_expires_at = NULL
+WHERE revoked_at IS NULL
+`
+
+// The webhooks keep their settings, so that a rotation is all that each needs.
+func (q *Queries) VoidWebhookURLs(ctx context.Context) (int64, error) {
+	result, err := q.db.Exec(ctx, voidWebhookURLs)
 	if err != nil {
 		return 0, err
 	}

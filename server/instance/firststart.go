@@ -3,7 +3,6 @@ package instance
 import (
 	"context"
 	"crypto/rand"
-	"path/filepath"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/authz"
@@ -48,10 +47,10 @@ func FirstStart(ctx context.Context, log *eventlog.Log, hooks *incoming.Service,
 			return nil, err
 		}
 		// Before the commit, so that no crash leaves an owner whose password nobody has.
-		if err := secret.WriteFile(filepath.Join(dataDir, OwnerPasswordFile), password); err != nil {
+		if err := writeFile(dataDir, OwnerPasswordFile, password); err != nil {
 			return nil, err
 		}
-		return &Welcome{password, url}, secret.WriteFile(filepath.Join(dataDir, WebhookURLFile), url)
+		return &Welcome{password, url}, writeFile(dataDir, WebhookURLFile, url)
 	})
 }
 

@@ -1,15 +1,23 @@
 // Package instance holds what is true of an installation as a whole: its secrets, what its first start
-// creates, and whether it is in maintenance.
+// creates, whether it is in maintenance, and the ways back in after a loss.
 package instance
 
 import (
 	"context"
+
+	"github.com/jackc/pgx/v5"
 
 	"example.com/bothy/server/audit"
 	"example.com/bothy/server/authz"
 	"example.com/bothy/server/eventlog"
 	"example.com/bothy/server/ids"
 )
+
+// HasSchema reports whether conn's database has Bothy's tables, of whatever version.
+func HasSchema(ctx context.Context, conn *pgx.Conn) (has bool, err error) {
+	err = conn.QueryRow(ctx, "SELECT to_regclass('log_head') IS NOT NULL").Scan(&has)
+	return has, err
+}
 
 // Maintenance is the switch that stops writes.
 type Maintenance struct {

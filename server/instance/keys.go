@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/postgres"
@@ -48,12 +49,19 @@ func loadKey(name, ref string, unused bool) (secret.Key, error) {
 		if !unused {
 			return key, fmt.Errorf("%s: the database is in use, but %w. %s", name, err, mendSecrets)
 		}
-		key, err = secret.Generate(ref)
+		if key, err = secret.Generate(ref); err == nil {
+			err = handOver(filepath.Dir(pathOf(ref)), pathOf(ref))
+		}
 	}
 	if err != nil {
 		return key, fmt.Errorf("%s: %w", name, err)
 	}
 	return key, nil
+}
+
+// Check fails unless k are the keys with these fingerprints.
+func (k Keys) Check(pepperFingerprint, masterFingerprint []byte) error {
+	return k.match(db.Instance{PepperFingerprint: pepperFingerprint, MasterKeyFingerprint: masterFingerprint}, nil)
 }
 
 // match takes the result of GetInstance, and fails if the database was set up with other keys.

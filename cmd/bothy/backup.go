@@ -1,0 +1,151 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"example.com/bothy/server"
+	"example.com/bothy/server/backup"
+)
+
+// standardStream stands for standard input or output in place of a file.
+const standardStream = "-"
+
+func backupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write the database and the secrets to one archive",
+		Long: "Write the database and the two secrets to one archive, or with - to standard output. Run it on the server's " +
+			"machine; the server may be running. The archive is not encrypted. It replaces an earlier backup in FILE once it is whole.",
+		Example: "  bothy backup bothy.tar.gz\n  bothy backup - | age -R recipients.txt > bothy.tar.gz.age",
+		Args:    cobra.ExactArgs(1),
+	}
+	return asAdmin(cmd, func(admin server.Admin, args []string) error {
+		var rows backup.Rows
+		err := writeBackupTo(args[0], func(w io.Writer) (err error) {
+			buffered := bufio.NewWriterSize(w, 256<<10)
+			if rows, err = admin.Backup(cmd.Context(), buffered); err != nil {
+				return err
+			}
+			return buffered.Flush()
+		})
+		if err == nil {
+			fmt.Fprintf(cmd.ErrOrStderr(), "Backed up the database (messages: %d) and both secrets. Keep the archive as safe as the server.\n", rows["messages"])
+		}
+		return err
+	})
+}
+
+// writeBackupTo gives path its content only once write has succeeded and the content is on disk.
+func writeBackupTo(path string, write func(io.Writer) error) error {
+	if path == standardStream {
+		if term.IsTerminal(int(os.Stdout.Fd())) {
+			return errors.New("a backup is not for a terminal. Name a file, or pipe it somewhere")
+		}
+		return write(os.Stdout)
+	}
+	if err := checkReplaceable(path); err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	draft, err := os.CreateTemp(folder.Name(), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(draft.Name(), path); err != nil {
+		return err
+	}
+	return folder.Sync()
+}
+
+// checkReplaceable keeps a slip of the hand from replacing a secret, a setting or a device.
+func checkReplaceable(path string) error {
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a plain file. Name one, or - for standard output", path)
+	case info.Size() == 0:
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := backup.Open(file); err != nil {
+		return fmt.Errorf("%s exists and is not a backup that this Bothy can read. Choose another name", path)
+	}
+	return nil
+}
+
+func restoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Make an empty data_dir or database the instance in a backup",
+		Long: "Restore a backup, or with - the one on standard input, into an empty data_dir or the empty database in database.url. " +
+			"It succeeds as a whole or leaves no instance behind, and it overwrites nothing. Subscriptions come back paused.",
+		Example: "  bothy restore bothy.tar.gz\n  BOTHY_DATABASE_URL=postgres://bothy@db.example.com/bothy bothy restore bothy.tar.gz",
+		Args:    cobra.ExactArgs(1),
+	}
+	return asAdmin(cmd, func(admin server.Admin, args []string) (err error) {
+		in := os.Stdin
+		if args[0] != standardStream {
+			if in, err = os.Open(args[0]); err != nil {
+				return err
+			}
+			defer in.Close()
+		}
+		if term.IsTerminal(int(in.Fd())) {
+			return errors.New("standard input is a terminal. Name a file, or pipe the backup in")
+		}
+		archive, err := backup.Open(in)
+		if err != nil {
+			return err
+		}
+		done, paused, err := admin.Restore(cmd.Context(), archive)
+		if err == nil {
+			reportRestore(cmd.OutOrStdout(), archive.CreatedAt, done, paused)
+		}
+		return err
+	})
+}
+
+func reportRestore(out io.Writer, taken time.Time, done backup.Restored, paused int64) {
+	fmt.Fprintf(out, `Restored the backup of %s (messages: %d). Start the server.
+
+  - Webhook URLs, tokens and passwords are as they were at that time.
+  - Revocations made after the backup are undone. Revoke again what you revoked
+    since: tokens, webhooks, grants, apps and users. Deleted messages are back too.
+  - seq jumps from %d to %d. A reader with a cursor in between gets 410.
+`, taken.Format(time.RFC3339), done.Rows["messages"], done.LastSeq, done.ResumeSeq)
+	if paused > 0 {
+		fmt.Fprintf(out, "  - Subscriptions are paused (%d), so that a copy calls nobody. Resume them if this is the live instance.\n", paused)
+	}
+	if done.Maintenance {
+		fmt.Fprintln(out, "  - The instance is in maintenance, as it was at the backup. It takes no posts until you end that.")
+	}
+	for _, table := range done.Skipped {
+		fmt.Fprintf(out, "  - The table %q is not Bothy's and was left in the archive.\n", table)
+	}
+}

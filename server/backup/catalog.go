@@ -1,0 +1,71 @@
+package backup
+
+import (
+	"context"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// patient lifts, for one transaction, whatever limits the database sets for ordinary work, and fixes how
+// values are spelled. Going through pg_settings passes over those that this version lacks.
+const patient = `
+	SELECT set_config(name, value, true) FROM pg_settings JOIN (VALUES
+		('statement_timeout', '0'), ('lock_timeout', '0'), ('idle_in_transaction_session_timeout', '0'),
+		('transaction_timeout', '0'), ('row_security', 'off'), ('synchronous_commit', 'on'),
+		('client_encoding', 'UTF8'), ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'), ('extra_float_digits', '3')
+	) wanted (name, value) USING (name)`
+
+// ours selects the relations that a backup holds: those beside log_head and of its owner. Left out are
+// the record of migrations, which a restore writes anew, and River's jobs, which only say when to look at
+// Bothy's own tables.
+const ours = `
+	SELECT c.oid, c.relname, c.relkind FROM pg_class c JOIN pg_class head USING (relnamespace, relowner)
+	WHERE head.oid = 'log_head'::regclass AND NOT c.relispartition AND c.relname !~ '^(river|goose)_'`
+
+func listTables(ctx context.Context, conn *pgx.Conn) (map[string][]string, error) {
+	return queryMap[[]string](ctx, conn, `
+		SELECT relname, array_agg(attname::text ORDER BY attnum) FROM (`+ours+`) c JOIN pg_attribute ON attrelid = c.oid
+		WHERE relkind IN ('r', 'p') AND attnum > 0 AND NOT attisdropped AND attgenerated = '' GROUP BY relname`)
+}
+
+// listSequences returns the last value of each sequence that has handed one out.
+func listSequences(ctx context.Context, conn *pgx.Conn) (map[string]int64, error) {
+	return queryMap[int64](ctx, conn, `
+		SELECT relname, last_value FROM (`+ours+`) c
+		JOIN pg_sequences ON sequencename = relname AND schemaname = current_schema() WHERE last_value IS NOT NULL`)
+}
+
+func queryMap[V []string | int64](ctx context.Context, conn *pgx.Conn, query string) (map[string]V, error) {
+	rows, _ := conn.Query(ctx, query) // The rows carry the error.
+	var name string
+	var value V
+	found := map[string]V{}
+	_, err := pgx.ForEachRow(rows, []any{&name, &value}, func() error { found[name] = value; return nil })
+	return found, err
+}
+
+// script runs a query whose rows are statements, and returns them as one text.
+func script(ctx context.Context, conn *pgx.Conn, query string) (string, error) {
+	rows, _ := conn.Query(ctx, query)
+	statements, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	return strings.Join(statements, ";\n"), err
+}
+
+// runScript runs the statements that query returns.
+func runScript(ctx context.Context, conn *pgx.Conn, query string) error {
+	statements, err := script(ctx, conn, query)
+	if err == nil {
+		_, err = conn.Exec(ctx, statements)
+	}
+	return err
+}
+
+// quote returns names as a list of identifiers.
+func quote(names ...string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = pgx.Identifier{name}.Sanitize()
+	}
+	return strings.Join(quoted, ", ")
+}
