@@ -56,6 +56,33 @@ func (q *Queries) AppendEvents(ctx context.Context, arg AppendEventsParams) erro
 	return err
 }
 
+const evictStalledWriter = `-- name: EvictStalledWriter :many
+SELECT pg_terminate_backend(a.pid) FROM pg_catalog.pg_stat_activity a
+WHERE a.backend_xid = (SELECT xmax FROM log_head WHERE one) AND a.wait_event IN ('ClientRead', 'ClientWrite')
+  AND clock_timestamp() - a.query_start > $1::interval
+`
+
+// The xmax of a locked row is the transaction that locks it.
+func (q *Queries) EvictStalledWriter(ctx context.Context, stalledFor time.Duration) ([]bool, error) {
+	rows, err := q.db.Query(ctx, evictStalledWriter, stalledFor)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []bool
+	for rows.Next() {
+		var pg_terminate_backend bool
+		if err := rows.Scan(&pg_terminate_backend); err != nil {
+			return nil, err
+		}
+		items = append(items, pg_terminate_backend)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const expireEvents = `-- name: ExpireEvents :one
 WITH oldest AS (
     SELECT seq, bool_and(occurred_at < $1::timestamptz) OVER (ORDER BY seq) AS expired

@@ -103,3 +103,12 @@ func Append(ctx context.Context, q *db.Queries, at time.Time, events []Event) er
 	}
 	return q.AppendEvents(ctx, p)
 }
+
+func textBytes(events ...*Event) (size int) {
+	for _, e := range events {
+		if e.Message != nil {
+			size += len(e.Message.ContentMD)
+		}
+	}
+	return size
+}

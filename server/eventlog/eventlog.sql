@@ -49,3 +49,9 @@ SELECT count(*) FROM gone;
 
 -- name: NotifyLog :exec
 SELECT pg_notify('bothy_log', @node::text);
+
+-- name: EvictStalledWriter :many
+-- The xmax of a locked row is the transaction that locks it.
+SELECT pg_terminate_backend(a.pid) FROM pg_catalog.pg_stat_activity a
+WHERE a.backend_xid = (SELECT xmax FROM log_head WHERE one) AND a.wait_event IN ('ClientRead', 'ClientWrite')
+  AND clock_timestamp() - a.query_start > @stalled_for::interval;

@@ -27,7 +27,10 @@ type Feed struct {
 // List returns up to limit events that follow after. The page may be short and still have More.
 func (l *Log) List(ctx context.Context, feed Feed, after int64, limit int32) (Page, error) {
 	list := Page{Seq: after, More: true}
-	for size, pages := limit, 0; pages < listPages && list.More && len(list.Events) < int(limit); size, pages = pageEvents, pages+1 {
+	for size, pages := limit, 0; pages < listPages && list.More; size, pages = pageEvents, pages+1 {
+		if len(list.Events) >= int(limit) || textBytes(list.Events...) >= pageTextBytes {
+			break
+		}
 		page, err := l.read(ctx, list.Seq, size)
 		if err != nil {
 			return Page{}, err

@@ -5,6 +5,10 @@ import (
 	"crypto/rand"
 	"sync"
 	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"example.com/bothy/gen/db"
 )
 
 const (
@@ -13,6 +17,8 @@ const (
 	// notifyEvery is the least time between two notifications from one node. A NOTIFY in each write
 	// would serialise all commits of the cluster, so they are sent apart and folded.
 	notifyEvery = 5 * time.Millisecond
+	// stalledAfter is how long the holder of the log's lock may keep the database waiting.
+	stalledAfter = 5 * time.Second
 )
 
 // signal wakes those who wait for the log to move.
@@ -102,12 +108,42 @@ func (l *Log) listen(ctx context.Context, node string) error {
 		return err
 	}
 	for {
-		n, err := conn.WaitForNotification(ctx)
+		if err := l.hear(ctx, conn, node); err != nil {
+			return err
+		}
+		if err := l.evictStalled(ctx, conn); err != nil {
+			return err
+		}
+	}
+}
+
+// hear passes on the notifications of other nodes for a while.
+func (l *Log) hear(ctx context.Context, conn *pgx.Conn, node string) error {
+	while, cancel := context.WithTimeout(ctx, pollEvery)
+	defer cancel()
+	for {
+		n, err := conn.WaitForNotification(while)
+		if err == nil && n.Payload != node {
+			l.signal.wake()
+		}
+		if while.Err() != nil {
+			return ctx.Err()
+		}
 		if err != nil {
 			return err
 		}
-		if n.Payload != node {
-			l.signal.wake()
-		}
 	}
+}
+
+// evictStalled ends the session of a node that froze with the log's lock, halfway through sending or
+// reading a statement. No timeout of PostgreSQL before 17 covers that. It runs on the listening
+// connection because the pool may be full of writes that wait for that lock.
+func (l *Log) evictStalled(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, stalledAfter)
+	defer cancel()
+	evicted, err := db.New(conn).EvictStalledWriter(ctx, stalledAfter)
+	if len(evicted) > 0 {
+		l.Logger.WarnContext(ctx, "ended the session of a node that stalled in a write")
+	}
+	return err
 }

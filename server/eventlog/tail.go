@@ -62,10 +62,7 @@ func (t *tail) read(ctx context.Context, l *Log, after int64, changed <-chan str
 func (t *tail) trimmed() []*Event {
 	events, text := t.page.Events, 0
 	for i, e := range slices.Backward(events) {
-		if e.Message != nil {
-			text += len(e.Message.ContentMD)
-		}
-		if len(events)-i > pageEvents || text > pageTextBytes {
+		if text += textBytes(e); len(events)-i > pageEvents || text > pageTextBytes {
 			t.from = e.Seq
 			return events[i+1:]
 		}
