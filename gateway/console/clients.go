@@ -1,0 +1,74 @@
+package console
+
+import (
+	"context"
+	"net/http"
+
+	"google.golang.org/grpc"
+
+	pb "example.com/bothy/gen/bothy/v1"
+	"example.com/bothy/server/exchange"
+	"example.com/bothy/server/fault/rpcerr"
+	"example.com/bothy/server/secret"
+)
+
+// clients is the console's only way to the core.
+type clients struct {
+	pb.AgentServiceClient
+	pb.AppServiceClient
+	pb.ChannelServiceClient
+	pb.EventServiceClient
+	pb.GrantServiceClient
+	pb.IncomingWebhookServiceClient
+	pb.InstanceServiceClient
+	pb.MessageServiceClient
+	pb.RunServiceClient
+	pb.SessionServiceClient
+	pb.SpaceServiceClient
+	pb.ThreadServiceClient
+	pb.TokenServiceClient
+	pb.UserServiceClient
+	pb.WebhookServiceClient
+}
+
+func newClients(c grpc.ClientConnInterface) clients {
+	return clients{
+		pb.NewAgentServiceClient(c), pb.NewAppServiceClient(c), pb.NewChannelServiceClient(c),
+		pb.NewEventServiceClient(c), pb.NewGrantServiceClient(c), pb.NewIncomingWebhookServiceClient(c),
+		pb.NewInstanceServiceClient(c), pb.NewMessageServiceClient(c), pb.NewRunServiceClient(c),
+		pb.NewSessionServiceClient(c), pb.NewSpaceServiceClient(c), pb.NewThreadServiceClient(c),
+		pb.NewTokenServiceClient(c), pb.NewUserServiceClient(c), pb.NewWebhookServiceClient(c),
+	}
+}
+
+// rpc is a unary method of a generated client.
+type rpc[Request, Response any] = func(context.Context, Request, ...grpc.CallOption) (Response, error)
+
+// sessionKey finds the visitor's token in a context.
+type sessionKey struct{}
+
+// asVisitor makes each call with the address and the session of the visitor, and no other header of theirs.
+type asVisitor struct{ core grpc.ClientConnInterface }
+
+// Invoke implements [grpc.ClientConnInterface]. Its errors are faults.
+func (a asVisitor) Invoke(ctx context.Context, method string, request, response any, opts ...grpc.CallOption) error {
+	if err := a.core.Invoke(newExchange(ctx), method, request, response, opts...); err != nil {
+		return rpcerr.Decode(err)
+	}
+	return nil
+}
+
+// NewStream implements [grpc.ClientConnInterface].
+func (a asVisitor) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+	return a.core.NewStream(newExchange(ctx), desc, method, opts...)
+}
+
+func newExchange(ctx context.Context) context.Context {
+	page, header := exchange.From(ctx), http.Header{}
+	if token, _ := ctx.Value(sessionKey{}).(secret.Text); token != "" {
+		header.Set("Authorization", "Bearer "+token.Reveal())
+	}
+	call := exchange.New(page.ClientIP, header, http.Header{})
+	call.CorrelationID = page.CorrelationID // The id on an error page finds the call in the log.
+	return exchange.With(ctx, call)
+}

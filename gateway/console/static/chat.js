@@ -1,0 +1,209 @@
+// The messages of a page: live changes, history, folding and editing.
+import { follow } from "./live.js";
+import { $, $$, load, on, paced, parse, renew, toast } from "./page.js";
+
+const log = $("#log");
+const scroll = $("#scroll");
+const composer = $("#composer textarea");
+const { channel, me } = document.body.dataset;
+// A page that is left open on a busy channel keeps this many messages.
+const kept = 400;
+
+const seqOf = (message) => Number(message.dataset.seq);
+const byId = (id) => document.getElementById(`m-${id}`);
+const atEnd = () => scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight < 60;
+const toEnd = () => (scroll.scrollTop = scroll.scrollHeight);
+const dayOf = new Intl.DateTimeFormat(undefined, { dateStyle: "full" }).format;
+const days = new WeakMap();
+const renewThreads = paced(3000, () => renew(["threads"]));
+
+// tidy marks where a day begins, and offers to unfold what is too long.
+function tidy() {
+  let previous;
+  for (const message of $$("#log > .message")) {
+    if (!days.has(message)) days.set(message, dayOf(new Date($("time", message).dateTime)));
+    const day = days.get(message);
+    if (day === previous) delete message.dataset.day;
+    else message.dataset.day = day;
+    previous = day;
+  }
+  for (const text of $$(".body:not(.folds) > .markdown").filter((e) => e.scrollHeight > e.clientHeight + 4)) {
+    text.parentElement.classList.add("folds");
+    text.after(Object.assign(document.createElement("button"), { type: "button", className: "fold", textContent: "Show all", ariaExpanded: "false" }));
+  }
+}
+
+// steady changes the log without moving what the reader is looking at.
+function steady(change) {
+  const following = atEnd() && !("past" in log.dataset);
+  const top = scroll.getBoundingClientRect().top;
+  const anchor = $$(".message", log).find((message) => message.getBoundingClientRect().bottom > top);
+  const before = anchor?.getBoundingClientRect().top;
+  change(following);
+  tidy();
+  if (following) toEnd();
+  else if (anchor?.isConnected) scroll.scrollTop += anchor.getBoundingClientRect().top - before;
+}
+
+function replace(old, fresh) {
+  if (Number(fresh.dataset.version) <= Number(old.dataset.version)) return;
+  $(".replies", fresh).replaceWith($(".replies", old)); // Events do not know of them.
+  const editor = $(".editor", old);
+  if (editor) fresh.append(editor);
+  if ($(".body.open", old)) $(".body", fresh).replaceChildren($(".markdown", fresh), $(".fold", old)), $(".body", fresh).classList.add("folds", "open");
+  old.className = fresh.className;
+  old.dataset.version = fresh.dataset.version;
+  old.replaceChildren(...fresh.childNodes);
+}
+
+function insert(message) {
+  if (document.getElementById(message.id)) return;
+  let before = log.lastElementChild;
+  while (before && seqOf(before) > seqOf(message)) before = before.previousElementSibling;
+  if (before?.matches(".older")) return; // It belongs to history that is not loaded.
+  if (before) before.after(message);
+  else log.prepend(message);
+}
+
+function trim() {
+  const messages = $$(".message", log);
+  if (messages.length <= kept || $(".editor", log)) return;
+  const first = messages.at(-kept);
+  while (first.previousSibling) first.previousSibling.remove();
+  const older = Object.assign(document.createElement("button"), { type: "button", className: "older", textContent: "Older messages" });
+  older.dataset.older = `/threads/${log.dataset.thread}/history?before=${seqOf(first)}`;
+  log.prepend(older);
+  nearTop.observe(older);
+}
+
+function countReplies(link, thread, count) {
+  count = Math.max(count, Number(link.dataset.count ?? 0));
+  Object.assign(link.dataset, { thread, count });
+  Object.assign(link, { hidden: false, href: `/threads/${thread}` });
+  $("span", link).textContent = count === 1 ? "1 reply" : `${count} replies`;
+}
+
+function applyToLog({ type, thread, message, threadSeq, html }, following) {
+  const shown = byId(message);
+  const replies = $(`.replies[data-thread="${thread}"]`);
+  const here = thread === log.dataset.thread;
+  if (type === "message.created") {
+    if (replies) countReplies(replies, thread, threadSeq);
+    if (!here || !html || "past" in log.dataset) return;
+    insert(parse(html).firstElementChild);
+    if (following) return;
+    $("#latest").hidden = false;
+    if (log.childElementCount > 5 * kept) log.dataset.past = ""; // The reader is far behind. "New messages" loads afresh.
+  } else if (type === "message.updated" && shown && html) replace(shown, parse(html).firstElementChild);
+  else if (type === "message.deleted") shown?.remove();
+  else if (type === "thread.created" && shown) countReplies($(".replies", shown), thread, 0);
+  else if (type === "thread.moved" && here) location.reload();
+  else if (type === "thread.updated" && here) renew(["thread-head"]);
+  else if (type === "run.state_changed" && shown) $(".run", shown).replaceChildren(parse(html));
+}
+
+follow((changes) => {
+  const own = changes.filter((change) => change.channel === channel || change.type === "thread.moved");
+  if (!own.length) return;
+  if ($("#threads")) renewThreads();
+  const slot = $("[data-first-from][hidden]");
+  const first = slot && own.find(({ author, html }) => html && author === slot.dataset.firstFrom);
+  if (first) {
+    slot.replaceChildren(parse(first.html));
+    slot.hidden = false;
+    tidy();
+  }
+  if (!log) return;
+  steady((following) => {
+    for (const change of own) applyToLog(change, following);
+    if (following) trim();
+  });
+});
+
+async function loadOlder(button) {
+  if (button.disabled) return;
+  button.disabled = true;
+  const older = await load(button.dataset.older);
+  button.disabled = false;
+  if (!older || !button.isConnected) return;
+  nearTop.unobserve(button);
+  log.ariaLive = "off"; // History is not news to read out.
+  steady(() => button.replaceWith(older));
+  setTimeout(() => (log.ariaLive = null), 500);
+  $$(".older").forEach((next) => nearTop.observe(next));
+}
+
+const nearTop = new IntersectionObserver((entries) => entries.forEach((e) => e.isIntersecting && loadOlder(e.target)), { root: scroll, rootMargin: "400px" });
+
+on("click", ".older", loadOlder);
+on("click", "#latest", () => ("past" in log.dataset ? location.assign(location.pathname) : toEnd()));
+
+on("click", ".fold", (button) => {
+  const open = button.parentElement.classList.toggle("open");
+  Object.assign(button, { textContent: open ? "Show less" : "Show all", ariaExpanded: open });
+  if (!open) button.scrollIntoView({ block: "nearest" });
+});
+
+on("click", ".if-reply", (link, event) => {
+  const replies = $(".replies[href]", link.closest(".message"));
+  if (replies) event.preventDefault(), replies.click();
+});
+
+async function edit(button) {
+  const message = button.closest(".message");
+  const editor = await load(button.dataset.edit);
+  if (!editor) return toast("The message cannot be edited now. Reload the page.");
+  if (!$(".editor", message)) steady(() => message.append(editor));
+  const text = $("textarea", message);
+  text.focus();
+  text.selectionStart = text.value.length;
+}
+
+function closeEditor(editor) {
+  editor.remove();
+  composer?.focus();
+}
+
+on("click", "[data-edit]", edit);
+on("click", ".editor [data-cancel]", (button) => closeEditor(button.form));
+on("keydown", ".editor", (editor, { key }) => key === "Escape" && closeEditor(editor));
+on("answered", ".editor", (editor, { detail }) => {
+  const message = editor.closest(".message");
+  closeEditor(editor);
+  steady(() => replace(message, parse(detail.html).firstElementChild));
+});
+on("answered", ".if-delete", (form) => steady(() => form.closest(".message").remove()));
+
+// A draft outlasts a reload, and a sign-in in between.
+const draft = `draft ${me} ${log?.dataset.thread}`;
+on("input", "#composer", () => sessionStorage.setItem(draft, composer.value));
+on("answered", "#composer", (_, { detail }) => {
+  const sent = detail.values.get("content_md");
+  if (composer.value.startsWith(sent)) composer.value = composer.value.slice(sent.length); // Typing may have gone on.
+  sessionStorage.setItem(draft, composer.value);
+  if ("past" in log.dataset) return location.assign(location.pathname);
+  steady(() => insert(parse(detail.html).firstElementChild));
+  toEnd();
+});
+on("keydown", "#composer textarea", ({ value }, { key }) => {
+  const last = key === "ArrowUp" && !value && $$(".own [data-edit]", log).at(-1);
+  if (last) edit(last);
+});
+
+tidy();
+if (log) {
+  if (composer) composer.value ||= sessionStorage.getItem(draft) ?? "";
+  const linked = document.getElementById(location.hash.slice(1));
+  if (linked) linked.scrollIntoView({ block: "center" });
+  else if ("past" in log.dataset) scroll.scrollTop = (scroll.scrollHeight - scroll.clientHeight) / 2;
+  else toEnd();
+  if (!linked && matchMedia("(pointer: fine)").matches) composer?.focus();
+
+  let following = atEnd();
+  scroll.addEventListener("scroll", () => {
+    following = atEnd() && !("past" in log.dataset);
+    if (following) $("#latest").hidden = true;
+  });
+  new ResizeObserver(() => (tidy(), following && toEnd())).observe(scroll);
+  $$(".older").forEach((older) => nearTop.observe(older));
+}

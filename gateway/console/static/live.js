@@ -1,0 +1,65 @@
+// This tab's end of the event stream, and the unread marks that follow from it.
+import { post } from "./forms.js";
+import { $, paced, renew } from "./page.js";
+
+const { channel, me } = document.body.dataset;
+const title = document.title;
+let seq = Number(document.body.dataset.seq);
+let port;
+
+const channelLink = (id) => $(`#sidebar [data-channel="${id}"]`);
+const showUnread = () => (document.title = ($("#sidebar .unread") ? "● " : "") + title);
+const reading = () => !document.hidden && $("[data-reading]") && !$("[data-past]");
+const renewFrame = paced(2000, () => renew(["sidebar", "channel-head"]));
+
+function setUnread(id, unread) {
+  channelLink(id)?.classList.toggle("unread", unread);
+  showUnread();
+}
+
+// Paced, because each call draws on the reader's rate limit.
+const saveRead = paced(2000, async () => {
+  if (!reading()) return;
+  const { code } = await post(`/do/MarkChannelRead?channel_id=${channel}`);
+  if (!code) port.postMessage({ read: channel });
+});
+
+function catchUp() {
+  if (!reading() || !channelLink(channel)?.matches(".unread")) return showUnread();
+  setUnread(channel, false);
+  saveRead();
+}
+
+function receive({ data }, apply) {
+  if (data.end === "unauthenticated" || data.end === "resync_required") return location.reload();
+  if (data.read) return setUnread(data.read, false);
+  if ("online" in data) $("#offline").hidden = data.online;
+  seq = data.seq ?? seq;
+  const changes = data.changes ?? [];
+  for (const change of changes) {
+    if (change.type === "message.created" && (change.author !== me || change.channel === channel)) setUnread(change.channel, true);
+    if (change.type.startsWith("channel.") || (change.type === "message.created" && !channelLink(change.channel))) renewFrame();
+  }
+  apply(changes);
+  catchUp();
+}
+
+// follow calls apply with each batch of changes since the page was rendered.
+export function follow(apply) {
+  if (!me) return;
+  const script = new URL("stream.js", import.meta.url);
+  const shared = "SharedWorker" in window;
+  port = shared ? new SharedWorker(script).port : new Worker(script);
+  port.onmessage = (event) => receive(event, apply);
+  const join = () => port.postMessage({ join: { seq, channel } });
+  const leave = () => port.postMessage({});
+  join();
+  addEventListener("pageshow", ({ persisted }) => persisted && join());
+  addEventListener("pagehide", leave);
+  document.addEventListener("renewed", catchUp);
+  document.addEventListener("visibilitychange", () => {
+    if (!shared) (document.hidden ? leave : join)(); // Without sharing, only a tab in view holds a connection.
+    catchUp();
+  });
+  catchUp();
+}
