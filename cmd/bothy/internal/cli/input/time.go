@@ -1,0 +1,46 @@
+package input
+
+import (
+	"regexp"
+	"strconv"
+	"time"
+)
+
+var withDays = regexp.MustCompile(`^(\d{1,5})d(\d.*)?$`)
+
+// Duration parses a duration as Go writes it, with days in front if need be: 90s, 1h30m, 30d, 1d12h.
+func Duration(text string) (time.Duration, error) {
+	spelled := text
+	if m := withDays.FindStringSubmatch(text); m != nil {
+		days, _ := strconv.Atoi(m[1])
+		spelled = strconv.Itoa(24*days) + "h" + m[2]
+	}
+	d, err := time.ParseDuration(spelled)
+	if err != nil || d < 0 {
+		return 0, Mistake("%q is not a duration. Write it like 90s, 15m, 12h or 30d.", text)
+	}
+	return d, nil
+}
+
+// Direction says on which side of now a duration puts a time.
+type Direction time.Duration
+
+// The two directions.
+const (
+	Ago   Direction = -1
+	Ahead Direction = 1
+)
+
+// Time parses a time, which is local unless it has a zone, or a duration from now.
+func Time(text string, from Direction) (time.Time, error) {
+	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return t, nil
+		}
+	}
+	d, err := Duration(text)
+	if err != nil {
+		return time.Time{}, Mistake("%q is not a time. Write it like 2027-01-31, 2027-01-31T09:00:00Z, or as a duration like 12h or 30d.", text)
+	}
+	return time.Now().Add(d * time.Duration(from)), nil
+}

@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"example.com/bothy/cmd/bothy/internal/cli/input"
+	"example.com/bothy/cmd/bothy/internal/cli/job"
+	"example.com/bothy/cmd/bothy/internal/cli/remote"
+	"example.com/bothy/cmd/bothy/internal/cli/show"
+	"example.com/bothy/server/exchange"
+	"example.com/bothy/server/fault"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/incoming/format/markdown"
+)
+
+// reporter posts how a job went.
+type reporter struct {
+	hook     *remote.Poster
+	name     string
+	lines    uint
+	retryFor time.Duration
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var r reporter
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARG...]",
+		Short: "Run a command and post how it went",
+		Long: `Run a command, then post its outcome, its duration and the end of its output to
+an incoming webhook. That needs no login. However often it has to retry, there is
+one message.
+
+Input, output and signals pass through, and the exit code is the command's own,
+even if the post fails. The arguments are not posted, as they may hold secrets.`,
+		Example: "  bothy run --webhook-file backup.url --name Backup -- restic backup /srv",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	cmd.Flags().SetInterspersed(false)
+	address := webhookFlags(cmd)
+	cmd.Flags().StringVar(&r.name, "name", "", "call the job by this `NAME`, in place of its program's")
+	cmd.Flags().UintVarP(&r.lines, "lines", "n", 20, "post the last `N` lines of the output")
+	onlyFailure := cmd.Flags().Bool("only-failure", false, "post nothing if the command succeeds")
+	durationFlag(cmd, &r.retryFor, "retry-for", "10m", "how long to keep trying while the server is away")
+	cmd.RunE = func(cmd *cobra.Command, argv []string) error {
+		u, err := address(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if u.Scheme != "https" && !remote.IsLoopback(u.Hostname()) && !a.api.Plaintext {
+			return input.Mistake("Without TLS, anyone on the way to %s could read the webhook's token. Use https, or add --plaintext.", u.Host)
+		}
+		if r.hook, err = remote.NewPoster(u, a.api.CAFile); err != nil {
+			return err
+		}
+		r.name = cmp.Or(r.name, filepath.Base(argv[0]))
+
+		result := job.Run(argv)
+		if result.Err != nil {
+			warn("%v", result.Err)
+		}
+		if result.Code == 0 && *onlyFailure {
+			return nil
+		}
+		// The signal that ended the job must not stop the news of it, but another one does.
+		ctx, stop := signal.NotifyContext(context.WithoutCancel(cmd.Context()), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		if err := r.report(ctx, result); err != nil {
+			warn("The outcome was not posted: %s", describe(err))
+		}
+		return exitCode(result.Code)
+	}
+	return cmd
+}
+
+// nativePost is the body of a post in the native format.
+type nativePost struct {
+	Content     string `json:"content_md"`
+	Title       string `json:"title,omitempty"`
+	ClientMsgID ids.ID `json:"client_msg_id"`
+}
+
+// report posts the result. A refusal has stored nothing, so the post may change and keep its id.
+func (r reporter) report(ctx context.Context, result job.Result) error {
+	post := nativePost{ClientMsgID: ids.New()}
+	for room := len(result.Output); ; {
+		post.Content = r.content(result, room)
+		err := remote.Retry{For: r.retryFor, If: remote.Passing, Warn: warn}.Do(ctx, func() error { return r.send(ctx, post) })
+		refusal, refused := errors.AsType[*fault.Error](err)
+		switch {
+		case !refused:
+			return err
+		case refusal.Code == fault.PayloadTooLarge && room > 0:
+			room /= 2
+		case post.Title == "" && slices.ContainsFunc(refusal.Fields, func(f fault.Field) bool { return f.Pointer == "/title" }):
+			post.Title = markdown.Clip(markdown.OneLine(r.name), 60) + " " + verb(result) // The channel is a forum.
+		default:
+			return err
+		}
+	}
+}
+
+func (r reporter) send(ctx context.Context, post nativePost) error {
+	body, _ := json.Marshal(post) // Strings cannot fail.
+	// The header makes it happen once where a template takes the place of the native format.
+	reply, err := r.hook.Post(ctx, http.Header{exchange.IdempotencyKey: {post.ClientMsgID.String()}}, body)
+	if err != nil || reply.OK() {
+		return err
+	}
+	var problem struct {
+		Detail string        `json:"detail"`
+		Errors []fault.Field `json:"errors"`
+	}
+	_ = json.Unmarshal(reply.Body, &problem) // A proxy's answer is no problem document.
+	refusal := &fault.Error{
+		Code: fault.ValidationFailed, Fields: problem.Errors, RetryAfter: reply.RetryAfter,
+		Detail: markdown.Join(" ", fmt.Sprintf("The webhook answered %d.", reply.Status), problem.Detail),
+	}
+	switch status := reply.Status; {
+	case status == http.StatusRequestEntityTooLarge:
+		refusal.Code = fault.PayloadTooLarge
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
+		refusal.Code = fault.Unavailable
+	}
+	return refusal
+}
+
+func verb(result job.Result) string {
+	if result.Code == 0 {
+		return "succeeded"
+	}
+	return "failed"
+}
+
+// content describes the result, with at most room bytes of its output.
+func (r reporter) content(result job.Result, room int) string {
+	precision := time.Second
+	if result.Took < time.Minute {
+		precision = time.Millisecond
+	}
+	how := " after " + show.Duration(result.Took.Round(precision))
+	switch {
+	case result.Err != nil:
+		how = " to start: " + markdown.Escape(result.Err.Error())
+	case result.Signal != 0:
+		how += ", ended by " + cmp.Or(unix.SignalName(result.Signal), result.Signal.String())
+	case result.Code != 0:
+		how += fmt.Sprintf(" with exit code %d", result.Code)
+	}
+	host, _ := os.Hostname() // The message is of use without it.
+	head := markdown.Bold(markdown.Escape(r.name)+" "+verb(result)) + markdown.Prefixed(" on ", markdown.Escape(host)) + how
+
+	output := input.Plain(result.Output[len(result.Output)-room:])
+	if output == "" || r.lines == 0 {
+		return head
+	}
+	lines := strings.Split(output, "\n")
+	shown := lines[max(0, len(lines)-int(r.lines)):]
+	if result.Cut || room < len(result.Output) || len(shown) < len(lines) {
+		shown = append([]string{markdown.Ellipsis}, shown...)
+	}
+	return head + "\n\n" + markdown.CodeBlock("", strings.Join(shown, "\n"))
+}
