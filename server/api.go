@@ -58,5 +58,6 @@ func (s *Server) registerPublic(r grpc.ServiceRegistrar, c *core) {
 	bothyv1.RegisterRunServiceServer(r, rpc.Runs{Runs: c.runs})
 	bothyv1.RegisterAppServiceServer(r, rpc.Apps{Apps: c.apps})
 	bothyv1.RegisterIncomingWebhookServiceServer(r, rpc.IncomingWebhooks{Incoming: c.incoming})
+	bothyv1.RegisterWebhookServiceServer(r, rpc.Webhooks{Outgoing: c.outgoing})
 	bothyv1.RegisterInstanceServiceServer(r, rpc.Instance{Maintenance: c.maintenance, Trail: c.trail, Version: Version(), PublicURL: s.PublicURL})
 }

@@ -25,6 +25,7 @@ func (s *Server) runBackground(c *core) error {
 		return nil
 	}
 
+	loops.Go(func() { c.outgoing.Run(ctx) })
 	loops.Go(func() { s.every(ctx, incoming.SilenceCheckEvery, "silence check", c.incoming.CheckSilence) })
 	queue, err := jobs.New(c.log.DB.Pool, s.telemetry.Logger, s.chores(c))
 	if err != nil {
@@ -69,6 +70,9 @@ func (s *Server) chores(c *core) []jobs.Chore {
 		}},
 		{Name: "message retention", Every: time.Hour, Run: func(ctx context.Context) error {
 			return c.chat.ExpireMessages(ctx, retentionBatch)
+		}},
+		{Name: "delivery retention", Every: 10 * time.Minute, Run: func(ctx context.Context) error {
+			return c.outgoing.Expire(ctx, c.log.Now().Add(-s.cfg.Retention.WebhookDeliveries), retentionBatch)
 		}},
 		{Name: "credential retention", Every: time.Hour, Run: func(ctx context.Context) error {
 			return errors.Join(

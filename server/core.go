@@ -15,8 +15,11 @@ import (
 	"example.com/bothy/server/incoming"
 	"example.com/bothy/server/incoming/format"
 	"example.com/bothy/server/instance"
+	"example.com/bothy/server/outgoing"
+	"example.com/bothy/server/outgoing/egress"
 	"example.com/bothy/server/postgres"
 	"example.com/bothy/server/ratelimit"
+	"example.com/bothy/server/rpc"
 	"example.com/bothy/server/runs"
 )
 
@@ -34,6 +37,7 @@ type core struct {
 	runs        *runs.Service
 	apps        *apps.Service
 	incoming    *incoming.Service
+	outgoing    *outgoing.Service
 }
 
 func (s *Server) newCore(ctx context.Context, db *postgres.DB, now func() time.Time) (c *core, err error) {
@@ -74,6 +78,9 @@ func (s *Server) newCore(ctx context.Context, db *postgres.DB, now func() time.T
 			MaxDepth: cfg.HTTP.MaxJSONDepth,
 		},
 	})
+	if c.outgoing, err = s.newOutgoing(c); err != nil {
+		return nil, err
+	}
 	c.subscribe()
 	return c, nil
 }
@@ -83,7 +90,35 @@ func (s *Server) newCore(ctx context.Context, db *postgres.DB, now func() time.T
 func (c *core) subscribe() {
 	c.chat.BeforeHumanPost = append(c.chat.BeforeHumanPost, c.runs.Trigger)
 	c.chat.OnArchived = append(c.chat.OnArchived, incoming.RevokeOfChannel)
-	c.apps.OnUninstalled = append(c.apps.OnUninstalled, incoming.RevokeOfApp)
+	c.apps.OnUninstalled = append(c.apps.OnUninstalled, incoming.RevokeOfApp, outgoing.DisableUninstalled)
+	c.apps.OnInstalled = append(c.apps.OnInstalled, c.outgoing.SubscribeInstalled)
+	c.apps.OnResumed = append(c.apps.OnResumed, outgoing.WakeResumed)
+}
+
+func (s *Server) newOutgoing(c *core) (*outgoing.Service, error) {
+	cfg := s.cfg.Webhook
+	hosts, err := egress.ParseHosts(cfg.AllowedHosts)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := egress.LoadRoots(s.cfg.Egress.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	service, err := outgoing.New(outgoing.Options{
+		Log: c.log, Chat: c.chat, Master: c.keys.Master, Envelope: rpc.Envelope,
+		Hosts: hosts, AllowedCIDRs: s.cfg.Egress.AllowedCIDRs, Roots: roots,
+		Retry: outgoing.Retry{
+			Base: cfg.RetryBackoffBase, Cap: cfg.RetryBackoffCap, MaxAge: cfg.RetryMaxAge, MaxFailures: cfg.MaxConsecutiveFailures,
+		},
+		Timeout: cfg.DeliveryTimeout, DatabaseTimeout: s.cfg.Server.RequestTimeout,
+		MaxPending: int64(cfg.MaxPendingPerSubscription), Overlap: cfg.SecretRotationOverlap,
+		UserAgent: "Bothy/" + Version(), Tracer: s.telemetry.Tracer, Meter: s.telemetry.Meter,
+	})
+	if err == nil {
+		s.onStop(func(context.Context) error { service.Close(); return nil })
+	}
+	return service, err
 }
 
 func (s *Server) newLimiter(now func() time.Time) (*ratelimit.Limiter, error) {

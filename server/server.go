@@ -99,6 +99,9 @@ func (s *Server) start(ctx context.Context, opts Options) (err error) {
 	if s.Welcome, err = instance.FirstStart(ctx, core.log, core.incoming, core.keys, cfg.DataDir); err != nil {
 		return err
 	}
+	if err := core.outgoing.EnsureKey(ctx); err != nil { // Only now is the master key known to be the right one.
+		return err
+	}
 	if err := s.runBackground(core); err != nil {
 		return err
 	}

@@ -139,6 +139,50 @@ func (ns NullChannelKind) Value() (driver.Value, error) {
 	return string(ns.ChannelKind), nil
 }
 
+type DeliveryStatus string
+
+const (
+	DeliveryStatusPending   DeliveryStatus = "pending"
+	DeliveryStatusSucceeded DeliveryStatus = "succeeded"
+	DeliveryStatusFailed    DeliveryStatus = "failed"
+	DeliveryStatusDead      DeliveryStatus = "dead"
+)
+
+func (e *DeliveryStatus) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = DeliveryStatus(s)
+	case string:
+		*e = DeliveryStatus(s)
+	default:
+		return fmt.Errorf("unsupported scan type for DeliveryStatus: %T", src)
+	}
+	return nil
+}
+
+type NullDeliveryStatus struct {
+	DeliveryStatus DeliveryStatus `json:"delivery_status"`
+	Valid          bool           `json:"valid"` // Valid is true if DeliveryStatus is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullDeliveryStatus) Scan(value interface{}) error {
+	if value == nil {
+		ns.DeliveryStatus, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.DeliveryStatus.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullDeliveryStatus) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.DeliveryStatus), nil
+}
+
 type GrantLevel string
 
 const (
@@ -311,6 +355,49 @@ func (ns NullRunState) Value() (driver.Value, error) {
 		return nil, nil
 	}
 	return string(ns.RunState), nil
+}
+
+type SubscriptionState string
+
+const (
+	SubscriptionStateActive   SubscriptionState = "active"
+	SubscriptionStatePaused   SubscriptionState = "paused"
+	SubscriptionStateDisabled SubscriptionState = "disabled"
+)
+
+func (e *SubscriptionState) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = SubscriptionState(s)
+	case string:
+		*e = SubscriptionState(s)
+	default:
+		return fmt.Errorf("unsupported scan type for SubscriptionState: %T", src)
+	}
+	return nil
+}
+
+type NullSubscriptionState struct {
+	SubscriptionState SubscriptionState `json:"subscription_state"`
+	Valid             bool              `json:"valid"` // Valid is true if SubscriptionState is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullSubscriptionState) Scan(value interface{}) error {
+	if value == nil {
+		ns.SubscriptionState, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.SubscriptionState.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullSubscriptionState) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.SubscriptionState), nil
 }
 
 type ThreadKind string
@@ -596,6 +683,14 @@ type SeqGap struct {
 	ResumeSeq int64 `json:"resume_seq"`
 }
 
+type SigningKey struct {
+	Kid       string     `json:"kid"`
+	PublicKey []byte     `json:"public_key"`
+	Sealed    []byte     `json:"sealed"`
+	SignsFrom time.Time  `json:"signs_from"`
+	NotAfter  *time.Time `json:"not_after"`
+}
+
 type SilenceWatch struct {
 	One       bool      `json:"one"`
 	CheckedAt time.Time `json:"checked_at"`
@@ -630,4 +725,84 @@ type Token struct {
 	LastUsedAt  *time.Time `json:"last_used_at"`
 	ExpiresAt   *time.Time `json:"expires_at"`
 	RevokedAt   *time.Time `json:"revoked_at"`
+}
+
+type WebhookBackfill struct {
+	Lane     int32      `json:"lane"`
+	ID       ids.ID     `json:"id"`
+	AfterSeq int64      `json:"after_seq"`
+	UntilSeq int64      `json:"until_seq"`
+	Since    *time.Time `json:"since"`
+}
+
+type WebhookCursor struct {
+	One       bool  `json:"one"`
+	Seq       int64 `json:"seq"`
+	Handovers int64 `json:"handovers"`
+}
+
+type WebhookHistory struct {
+	Seq          int64          `json:"seq"`
+	CreatedAt    time.Time      `json:"created_at"`
+	StartedAt    time.Time      `json:"started_at"`
+	EventID      ids.ID         `json:"event_id"`
+	Lane         int32          `json:"lane"`
+	Entry        int32          `json:"entry"`
+	Attempts     int32          `json:"attempts"`
+	DurationMs   int32          `json:"duration_ms"`
+	ResponseCode int32          `json:"response_code"`
+	Status       DeliveryStatus `json:"status"`
+	Attempted    bool           `json:"attempted"`
+	Error        string         `json:"error"`
+}
+
+type WebhookHour struct {
+	Lane       int32     `json:"lane"`
+	Hour       time.Time `json:"hour"`
+	Succeeded  int64     `json:"succeeded"`
+	Failed     int64     `json:"failed"`
+	DurationMs int64     `json:"duration_ms"`
+}
+
+type WebhookLane struct {
+	Lane          int32     `json:"lane"`
+	Epoch         int64     `json:"epoch"`
+	LeasedUntil   time.Time `json:"leased_until"`
+	DueAt         time.Time `json:"due_at"`
+	Nudges        int64     `json:"nudges"`
+	Failures      int32     `json:"failures"`
+	Warned        bool      `json:"warned"`
+	SigningKeyKid string    `json:"signing_key_kid"`
+}
+
+type WebhookQueue struct {
+	Seq       int64     `json:"seq"`
+	CreatedAt time.Time `json:"created_at"`
+	EventID   ids.ID    `json:"event_id"`
+	Lane      int32     `json:"lane"`
+	TextBytes int32     `json:"text_bytes"`
+	Attempts  int32     `json:"attempts"`
+	Entries   int32     `json:"entries"`
+	Replay    bool      `json:"replay"`
+}
+
+type WebhookSubscription struct {
+	ID                ids.ID            `json:"id"`
+	Lane              int32             `json:"lane"`
+	AppID             ids.ID            `json:"app_id"`
+	URL               string            `json:"url"`
+	EventTypes        []string          `json:"event_types"`
+	ChannelIds        []ids.ID          `json:"channel_ids"`
+	IncludeOwn        bool              `json:"include_own"`
+	State             SubscriptionState `json:"state"`
+	StateCause        string            `json:"state_cause"`
+	StartSeq          int64             `json:"start_seq"`
+	HMACEnabled       bool              `json:"hmac_enabled"`
+	HMACGeneration    int32             `json:"hmac_generation"`
+	HMACPreviousUntil *time.Time        `json:"hmac_previous_until"`
+	HeaderNames       []string          `json:"header_names"`
+	Headers           []byte            `json:"headers"`
+	NotifyChannelID   ids.ID            `json:"notify_channel_id"`
+	CreatedBy         ids.ID            `json:"created_by"`
+	CreatedAt         time.Time         `json:"created_at"`
 }

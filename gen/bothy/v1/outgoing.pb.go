@@ -34,7 +34,8 @@ type WebhookSubscription struct {
 	// These are the types that an app can subscribe to.
 	EventTypes []string `protobuf:"bytes,4,rep,name=event_types,json=eventTypes,proto3" json:"event_types,omitempty"`
 	State      string   `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`
-	// Why it is paused or disabled.
+	// Why it is paused (`owner`, `max_pending`, `restored`, `secrets_reset`) or disabled (`gone`,
+	// `retry_max_age`, `max_consecutive_failures`, `gap`, `uninstalled`).
 	StateCause  *string `protobuf:"bytes,6,opt,name=state_cause,json=stateCause,proto3,oneof" json:"state_cause,omitempty"`
 	HmacEnabled bool    `protobuf:"varint,7,opt,name=hmac_enabled,json=hmacEnabled,proto3" json:"hmac_enabled,omitempty"`
 	// The active key that signed the last accepted delivery.
@@ -402,7 +403,9 @@ type WebhookAttempt struct {
 	DurationMs   int32                  `protobuf:"varint,2,opt,name=duration_ms,json=durationMs,proto3" json:"duration_ms,omitempty"`
 	ResponseCode *int32                 `protobuf:"varint,3,opt,name=response_code,json=responseCode,proto3,oneof" json:"response_code,omitempty"`
 	// The class of the failure. Absent on success.
-	Error         *string `protobuf:"bytes,4,opt,name=error,proto3,oneof" json:"error,omitempty"`
+	Error *string `protobuf:"bytes,4,opt,name=error,proto3,oneof" json:"error,omitempty"`
+	// The setting that would mend the failure, if there is one. Only a test event has it.
+	Hint          *string `protobuf:"bytes,5,opt,name=hint,proto3,oneof" json:"hint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -461,6 +464,13 @@ func (x *WebhookAttempt) GetResponseCode() int32 {
 func (x *WebhookAttempt) GetError() string {
 	if x != nil && x.Error != nil {
 		return *x.Error
+	}
+	return ""
+}
+
+func (x *WebhookAttempt) GetHint() string {
+	if x != nil && x.Hint != nil {
+		return *x.Hint
 	}
 	return ""
 }
@@ -1811,16 +1821,18 @@ const file_bothy_v1_outgoing_proto_rawDesc = "" +
 	"\x0e_response_codeB\r\n" +
 	"\v_last_errorB\x12\n" +
 	"\x10_next_attempt_atB\x0e\n" +
-	"\f_finished_at\"\xcd\x01\n" +
+	"\f_finished_at\"\xef\x01\n" +
 	"\x0eWebhookAttempt\x129\n" +
 	"\n" +
 	"started_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12\x1f\n" +
 	"\vduration_ms\x18\x02 \x01(\x05R\n" +
 	"durationMs\x12(\n" +
 	"\rresponse_code\x18\x03 \x01(\x05H\x00R\fresponseCode\x88\x01\x01\x12\x19\n" +
-	"\x05error\x18\x04 \x01(\tH\x01R\x05error\x88\x01\x01B\x10\n" +
+	"\x05error\x18\x04 \x01(\tH\x01R\x05error\x88\x01\x01\x12\x17\n" +
+	"\x04hint\x18\x05 \x01(\tH\x02R\x04hint\x88\x01\x01B\x10\n" +
 	"\x0e_response_codeB\b\n" +
-	"\x06_error\";\n" +
+	"\x06_errorB\a\n" +
+	"\x05_hint\";\n" +
 	"\fWebhookStats\x12+\n" +
 	"\x05hours\x18\x01 \x03(\v2\x15.bothy.v1.WebhookHourR\x05hours\"\x9f\x01\n" +
 	"\vWebhookHour\x120\n" +

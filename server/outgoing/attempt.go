@@ -1,0 +1,158 @@
+package outgoing
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/apps"
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/fault"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/outgoing/egress"
+	"example.com/bothy/server/outgoing/sign"
+)
+
+// TestEvent is the type of what [Service.Test] sends. It is never in the log.
+const TestEvent eventlog.Type = "webhook.test"
+
+// AppSuspended is the reason of a 409 for a test event to an app that is suspended.
+const AppSuspended fault.Reason = "app_suspended"
+
+// Attempt is one request to a receiver.
+type Attempt struct {
+	// Entry is its place in the history of its delivery, once it is there.
+	Entry     int32
+	StartedAt time.Time
+	Duration  time.Duration
+	// Status is zero if no answer came.
+	Status  int32
+	Failure Failure
+	// Hint names the setting that would mend the failure, if there is one. It is not stored.
+	Hint string
+
+	retryAfter string
+	// kid is the active key among those that signed.
+	kid string
+}
+
+// target is a member made ready for sending.
+type target struct {
+	*member
+	roster *roster
+	// url is nil if refusal says why the address is no longer allowed.
+	url     *url.URL
+	refusal error
+	host    string
+	header  http.Header
+	// hmac holds the keys of this generation and the one before.
+	hmac [][]byte
+	// closing ends an envelope.
+	closing string
+}
+
+func (s *Service) target(r *roster, m *member) (*target, error) {
+	t := &target{member: m, roster: r, host: hostOf(&m.WebhookSubscription), closing: `,"subscription_id":"` + m.ID.String() + `"}`}
+	t.url, t.refusal = s.Hosts.Check(m.URL)
+	t.hmac = [][]byte{sign.Derive(s.Master, m.ID, m.HMACGeneration), sign.Derive(s.Master, m.ID, m.HMACGeneration-1)}
+	t.header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {s.UserAgent}}
+	fixed, err := s.openHeaders(&m.WebhookSubscription)
+	maps.Copy(t.header, fixed)
+	return t, err
+}
+
+// signers returns the keys that sign at a time, and the active one's kid.
+func (t *target) signers(now time.Time) (set sign.Set, kid string) {
+	for _, key := range published(t.roster.keys, now) {
+		if key.State == KeyActive {
+			kid = key.Kid
+		}
+		if key.State != KeyNext {
+			set.Ed25519 = append(set.Ed25519, t.roster.private[key.Kid])
+		}
+	}
+	if t.HMACEnabled {
+		set.HMAC = t.hmac[:1]
+		if t.HMACPreviousUntil != nil && now.Before(*t.HMACPreviousUntil) {
+			set.HMAC = t.hmac
+		}
+	}
+	return set, kid
+}
+
+// send signs an envelope, which still lacks its closing, and posts it. ctx holds the deadline.
+func (s *Service) send(ctx context.Context, t *target, e *eventlog.Event, open []byte, replay bool) Attempt {
+	ctx, span := s.startSpan(ctx)
+	a, began := Attempt{StartedAt: s.Log.Time()}, time.Now()
+
+	id := e.ID.String()
+	content := sign.AppendPrefix(make([]byte, 0, 64+len(open)+len(t.closing)), id, a.StartedAt)
+	bodyAt := len(content)
+	content = append(append(content, open...), t.closing...)
+	var signers sign.Set
+	signers, a.kid = t.signers(a.StartedAt)
+	header := maps.Clone(t.header)
+	values := []string{id, strconv.FormatInt(a.StartedAt.Unix(), 10), signers.Header(content), "true"}
+	header["Webhook-Id"], header["Webhook-Timestamp"], header["Webhook-Signature"] = values[:1], values[1:2], values[2:3]
+	if replay {
+		header["Webhook-Replay"] = values[3:]
+	}
+
+	answer, err := egress.Answer{}, t.refusal
+	if err == nil {
+		answer, err = s.client.Post(ctx, t.url, header, content[bodyAt:])
+	}
+	a.Duration, a.Status, a.retryAfter = time.Since(began), int32(answer.Status), answer.RetryAfter
+	a.Failure, a.Hint = classify(answer.Status, err)
+	endSpan(span, t, a)
+	return a
+}
+
+// Test sends a signed [TestEvent] past the queue, whatever the subscription's state, and changes nothing.
+func (s *Service) Test(ctx context.Context, actor authz.Actor, id ids.ID) (Attempt, error) {
+	sub, err := s.load(ctx, id)
+	if err != nil {
+		return Attempt{}, err
+	}
+	r, err := s.roster(ctx, actor.Rights)
+	if err != nil {
+		return Attempt{}, err
+	}
+	m := r.byLane[sub.Lane]
+	switch {
+	case m == nil:
+		return Attempt{}, fault.ErrNotFound
+	case m.appState == db.AppStateUninstalled:
+		return Attempt{}, apps.ErrUninstalled
+	case m.appState == db.AppStateSuspended:
+		return Attempt{}, fault.Conflicting(AppSuspended, "The app is suspended and is sent nothing. Resume it first.")
+	}
+	t, err := s.target(r, m)
+	if err != nil {
+		return Attempt{}, err
+	}
+	e := &eventlog.Event{ID: ids.New(), Type: TestEvent, OccurredAt: s.Log.Time(), ActorID: actor.ID, ActorKind: actor.Kind}
+	open, err := s.openEnvelope(e)
+	if err != nil {
+		return Attempt{}, err
+	}
+	if err := s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error { return record(ctx, tx, "webhook_out.test", &sub) }); err != nil {
+		return Attempt{}, err
+	}
+	// A receiver gets the time of a real attempt, which may be more than a call has.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Timeout)
+	defer cancel()
+	return s.send(ctx, t, e, open, false), nil
+}
+
+// openEnvelope renders what all subscriptions share: the envelope up to where its subscription_id goes.
+func (s *Service) openEnvelope(e *eventlog.Event) ([]byte, error) {
+	body, err := s.Envelope(e, ids.None)
+	return bytes.TrimSuffix(body, []byte("}")), err
+}

@@ -1,0 +1,88 @@
+package outgoing
+
+import (
+	"context"
+	"sync"
+
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/eventlog"
+)
+
+const (
+	// The cache holds two generations of this much text, and as much again once it is rendered.
+	generationBytes = 8 << 20
+	// eventOverhead stands for all of an event but its text.
+	eventOverhead = 1 << 10
+	// readAheadBytes bounds the text that one miss loads.
+	readAheadBytes = 256 << 10
+)
+
+// eventCache shares events and their envelopes among all lanes. A lane holds only the seqs of its heads,
+// so memory does not grow with lanes times backlog.
+type eventCache struct {
+	log    *eventlog.Log
+	render func(*eventlog.Event) ([]byte, error)
+	// loading makes the lanes that miss the same event load it once.
+	loading sync.Mutex
+
+	mu          sync.RWMutex
+	young, old  map[int64]*cachedEvent
+	youngWeight int
+}
+
+type cachedEvent struct {
+	*eventlog.Event
+	// A newer version may stand for the deletion of its message.
+	version authz.Version
+	// open returns the envelope without its closing brace, and renders it at most once.
+	open func() ([]byte, error)
+}
+
+// add keeps events that were read no earlier than version, and returns the first.
+func (c *eventCache) add(version authz.Version, events []*eventlog.Event) (first *cachedEvent) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, e := range events {
+		if c.young == nil || c.youngWeight > generationBytes {
+			c.young, c.old, c.youngWeight = map[int64]*cachedEvent{}, c.young, 0
+		}
+		cached := &cachedEvent{e, version, sync.OnceValues(func() ([]byte, error) { return c.render(e) })}
+		c.young[e.Seq] = cached
+		c.youngWeight += eventOverhead + int(textBytes(e))
+		if first == nil {
+			first = cached
+		}
+	}
+	return first
+}
+
+func (c *eventCache) peek(version authz.Version, seq int64) *cachedEvent {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	e := c.young[seq]
+	if e == nil {
+		e = c.old[seq]
+	}
+	if e == nil || e.version < version {
+		return nil
+	}
+	return e
+}
+
+// load returns the event of the first seq, or nil if it has left the log, and reads ahead in the others.
+func (c *eventCache) load(ctx context.Context, version authz.Version, seqs []int64, sizes []int32) (*cachedEvent, error) {
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	if e := c.peek(version, seqs[0]); e != nil {
+		return e, nil
+	}
+	count := 0
+	for size := 0; count < len(seqs) && size < readAheadBytes; count++ {
+		size += int(sizes[count])
+	}
+	events, err := c.log.Get(ctx, seqs[:count])
+	if err != nil || len(events) == 0 || events[0].Seq != seqs[0] {
+		return nil, err
+	}
+	return c.add(version, events), nil
+}

@@ -1,0 +1,71 @@
+package outgoing
+
+import (
+	"context"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/audit"
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/postgres"
+)
+
+// giveUpBatch is how many deliveries end in one statement, of which the first holds the log's lock.
+const giveUpBatch = 2000
+
+// lost names in an audit entry the events that follow after, up to until.
+func lost(after, until int64) []audit.Detail {
+	return []audit.Detail{audit.With("lost_from_seq", after+1), audit.With("lost_to_seq", until)}
+}
+
+// closeGap disables a subscription if events that it was owed have left the log, and ends all that waited
+// for them, so that it can be enabled again. first is the lowest seq that it is known to have lost.
+func (s *Service) closeGap(ctx context.Context, lane int32, first int64) error {
+	var expired db.GiveUpDeliveriesParams
+	var ended int64
+	err := s.write(ctx, authz.System, func(tx *stateTx) error {
+		sub, err := tx.GetSubscriptionOfLane(ctx, lane)
+		if err != nil {
+			return err
+		}
+		head, err := tx.GetLogHead(ctx, 0)
+		if err != nil {
+			return err
+		}
+		last, err := lastLost(ctx, tx, first, head.ExpiredSeq)
+		if err != nil {
+			return err
+		}
+		expired = db.GiveUpDeliveriesParams{Lane: lane, UntilSeq: last, Error: string(EventExpired), Now: tx.Now, MaxRows: giveUpBatch}
+		if err := s.halt(ctx, tx, &sub, CauseGap, lost(first-1, last)...); err != nil {
+			return err
+		}
+		if err := tx.NudgeLane(ctx, false, lane); err != nil {
+			return err
+		}
+		if err := tx.AdvanceBackfills(ctx, last, lane, ids.None); err != nil {
+			return err
+		}
+		ended, err = tx.GiveUpDeliveries(ctx, expired)
+		return err
+	})
+	for err == nil && ended == giveUpBatch {
+		ended, err = s.db.GiveUpDeliveries(ctx, expired)
+	}
+	if postgres.IsNoRows(err) { // It has been deleted.
+		return nil
+	}
+	return err
+}
+
+// lastLost returns the seq before the oldest event from first on that is still in the log.
+func lastLost(ctx context.Context, tx *stateTx, first, expired int64) (int64, error) {
+	if first <= expired {
+		return expired, nil
+	}
+	next, err := tx.FindEventFrom(ctx, first)
+	if postgres.IsNoRows(err) {
+		return first, nil
+	}
+	return max(first, next.Seq-1), err
+}

@@ -1,0 +1,185 @@
+package outgoing
+
+import (
+	"context"
+	"math"
+	"net/url"
+	"reflect"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/apps"
+	"example.com/bothy/server/audit"
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/postgres"
+)
+
+// Create subscribes an address to the events of an app from now on.
+func (s *Service) Create(ctx context.Context, actor authz.Actor, appID ids.ID, set Settings) (Issued, error) {
+	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (Issued, error) {
+		app, err := apps.Load(ctx, tx.Queries, appID)
+		if err != nil {
+			return Issued{}, err
+		}
+		return s.create(ctx, tx, app, set)
+	})
+}
+
+func (s *Service) create(ctx context.Context, tx *eventlog.Tx, app apps.App, set Settings) (made Issued, err error) {
+	head, err := tx.GetLogHead(ctx, 0)
+	if err != nil {
+		return made, err
+	}
+	keys, err := tx.ListSigningKeys(ctx)
+	if err != nil {
+		return made, err
+	}
+	made.SigningKeyKid = activeKid(keys, tx.Now)
+	lane, err := tx.InsertLane(ctx, made.SigningKeyKid)
+	if err != nil {
+		return made, err
+	}
+	sub := &made.WebhookSubscription
+	*sub, err = tx.InsertSubscription(ctx, db.InsertSubscriptionParams{
+		ID: ids.New(), Lane: lane, AppID: app.ID, StartSeq: head.Seq, CreatedBy: tx.Actor.ID, CreatedAt: tx.Now,
+	})
+	if err != nil {
+		return made, err
+	}
+	if made.Secret, err = s.apply(ctx, tx, app, sub, set); err != nil {
+		return made, err
+	}
+	if err := save(ctx, tx, sub); err != nil {
+		return made, err
+	}
+	return made, record(ctx, tx, "webhook_out.create", sub, audit.With("event_types", sub.EventTypes), audit.With("hmac_enabled", sub.HMACEnabled))
+}
+
+// Change holds the settings to change, and the state to enter unless that is empty.
+type Change struct {
+	Settings
+	State db.SubscriptionState
+	// CatchUp delivers the events of a disabled time first, on leaving it.
+	CatchUp bool
+}
+
+// Update changes, pauses or resumes a subscription.
+func (s *Service) Update(ctx context.Context, actor authz.Actor, id ids.ID, c Change) (changed Issued, err error) {
+	var sub db.WebhookSubscription
+	err = s.write(ctx, actor, func(tx *stateTx) error {
+		old, app, err := loadWithApp(ctx, tx.Tx, id)
+		if err != nil {
+			return err
+		}
+		sub = old
+		if changed.Secret, err = s.apply(ctx, tx.Tx, app, &sub, c.Settings); err != nil {
+			return err
+		}
+		resumed := c.State == db.SubscriptionStateActive && old.State != c.State
+		if resumed || sub.URL != old.URL || c.Headers != nil || changed.Secret != "" { // Any of these may be the cure.
+			if err := tx.NudgeLane(ctx, resumed || sub.URL != old.URL, sub.Lane); err != nil {
+				return err
+			}
+		}
+		if c.State == "" || c.State == old.State {
+			err = save(ctx, tx.Tx, &sub)
+		} else {
+			err = tx.enterAsOwner(ctx, &sub, c)
+		}
+		if err != nil {
+			return err
+		}
+		return record(ctx, tx.Tx, "webhook_out.update", &sub, audit.With("event_types", sub.EventTypes), audit.With("state", sub.State),
+			audit.With("hmac_enabled", sub.HMACEnabled), audit.With("new_secret", changed.Secret != ""), audit.Changed(!reflect.DeepEqual(sub, old)))
+	})
+	if err == nil {
+		changed.Subscription, err = s.withProgress(ctx, sub)
+	}
+	return changed, err
+}
+
+// Delete ends a subscription. Its deliveries are out of reach at once, and retention removes their rows.
+func (s *Service) Delete(ctx context.Context, actor authz.Actor, id ids.ID) error {
+	return s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error {
+		sub, err := postgres.Found(tx.GetSubscription(ctx, id))
+		if err != nil {
+			return err
+		}
+		if err := tx.DeleteSubscription(ctx, id); err != nil {
+			return err
+		}
+		return record(ctx, tx, "webhook_out.delete", &sub)
+	})
+}
+
+// SubscribeInstalled gives an app that is being installed the subscription that its manifest asks for.
+func (s *Service) SubscribeInstalled(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
+	address := app.Manifest.EventsURL
+	if address == "" {
+		return nil
+	}
+	if err := s.checkURL("/manifest/delivery/events_url", address); err != nil {
+		return err
+	}
+	_, err := s.create(ctx, tx, app, Settings{URL: &address, Types: app.Consent.Events})
+	return err
+}
+
+// WakeResumed makes the heads of an app that is being resumed due.
+func WakeResumed(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
+	return eachOfApp(ctx, tx, app, func(sub *db.WebhookSubscription) error { return tx.NudgeLane(ctx, false, sub.Lane) })
+}
+
+// DisableUninstalled disables the subscriptions of an app that is being uninstalled.
+func DisableUninstalled(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
+	return eachOfApp(ctx, tx, app, func(sub *db.WebhookSubscription) error {
+		if sub.State == db.SubscriptionStateDisabled {
+			return nil
+		}
+		return (&stateTx{Tx: tx}).enter(ctx, sub, db.SubscriptionStateDisabled, CauseUninstalled)
+	})
+}
+
+func eachOfApp(ctx context.Context, tx *eventlog.Tx, app apps.App, do func(*db.WebhookSubscription) error) error {
+	subs, err := tx.ListSubscriptionsOfApp(ctx, app.ID, ids.None, math.MaxInt32)
+	for i := 0; i < len(subs) && err == nil; i++ {
+		err = do(&subs[i])
+	}
+	return err
+}
+
+// loadWithApp returns a subscription whose app has not been uninstalled.
+func loadWithApp(ctx context.Context, tx *eventlog.Tx, id ids.ID) (db.WebhookSubscription, apps.App, error) {
+	sub, err := postgres.Found(tx.GetSubscription(ctx, id))
+	if err != nil {
+		return sub, apps.App{}, err
+	}
+	app, err := apps.Load(ctx, tx.Queries, sub.AppID)
+	if err == nil && app.State == db.AppStateUninstalled {
+		err = apps.ErrUninstalled
+	}
+	return sub, app, err
+}
+
+func save(ctx context.Context, tx *eventlog.Tx, sub *db.WebhookSubscription) error {
+	return tx.UpdateSubscription(ctx, db.UpdateSubscriptionParams{
+		ID: sub.ID, URL: sub.URL, EventTypes: sub.EventTypes, ChannelIds: sub.ChannelIds, IncludeOwn: sub.IncludeOwn,
+		State: sub.State, StateCause: sub.StateCause, StartSeq: sub.StartSeq,
+		HMACEnabled: sub.HMACEnabled, HMACGeneration: sub.HMACGeneration, HMACPreviousUntil: sub.HMACPreviousUntil,
+		HeaderNames: sub.HeaderNames, Headers: sub.Headers, NotifyChannelID: sub.NotifyChannelID,
+	})
+}
+
+func record(ctx context.Context, tx *eventlog.Tx, action audit.Action, sub *db.WebhookSubscription, details ...audit.Detail) error {
+	return tx.Audit(ctx, action, sub.ID, append(details, audit.With("app_id", sub.AppID), audit.With("host", hostOf(sub)))...)
+}
+
+// hostOf is all that logs, spans, notices and the audit say of an address. Its path may be a secret.
+func hostOf(sub *db.WebhookSubscription) string {
+	u, err := url.Parse(sub.URL)
+	if err != nil {
+		return ""
+	}
+	return u.Hostname()
+}
