@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -12,24 +13,21 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
+	"example.com/bothy/server/admission"
 	"example.com/bothy/server/exchange"
 	"example.com/bothy/server/fault"
 )
 
-const (
-	// smallBody is the size up to which a body never waits for memory, so that large ones cannot crowd it out.
-	smallBody = 64 << 10
-	// A client that writes its whole body before it reads gets a reset in place of an early answer, unless
-	// the body is taken off the wire. That is done for so long and no longer.
-	drainFor = 2 * time.Second
-)
+// A client that writes its whole body before it reads gets a reset in place of an early answer, unless
+// the body is taken off the wire. That is done for so long and no longer.
+const drainFor = 2 * time.Second
 
 // body is the body of one request, unread until the chain has checked who sent it.
 type body struct {
-	gateway  *Gateway
-	request  *http.Request
-	read     bool
-	reserved int64
+	gateway *Gateway
+	request *http.Request
+	read    bool
+	release func()
 }
 
 // load implements [exchange.Exchange.Load].
@@ -37,7 +35,8 @@ func (b *body) load(ctx context.Context, request proto.Message, limit exchange.L
 	if encoding := b.request.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
 		return fault.New(fault.UnsupportedMediaType, "Send the body without compression and without Content-Encoding.")
 	}
-	data, err := b.readAll(ctx, limit)
+	_, stranger := request.(*bothyv1.CreateSessionRequest)
+	data, err := b.readAll(ctx, limit, stranger)
 	if err != nil {
 		return err
 	}
@@ -52,37 +51,45 @@ func (b *body) load(ctx context.Context, request proto.Message, limit exchange.L
 	return err
 }
 
-func (b *body) readAll(ctx context.Context, limit exchange.Limit) ([]byte, error) {
-	announced := b.request.ContentLength
-	if announced > limit.Bytes {
+func (b *body) readAll(ctx context.Context, limit exchange.Limit, stranger bool) (_ []byte, err error) {
+	size := b.request.ContentLength
+	if size > limit.Bytes {
 		return nil, fault.TooLarge("The body", limit.Key, limit.Bytes)
 	}
-	// A body of unknown length counts as small until it proves not to be.
 	var buffer bytes.Buffer
-	size := announced
-	if announced < 0 {
-		if err := b.readUpTo(&buffer, min(smallBody, limit.Bytes)); err != nil || b.read {
+	// A body of unknown length counts as small until it proves not to be.
+	if size < 0 {
+		if err := b.readUpTo(&buffer, min(admission.SmallBody, limit.Bytes)); err != nil || b.read {
 			return buffer.Bytes(), err
 		}
 		size = limit.Bytes
 	}
-	if size > smallBody {
-		need := min(size, b.gateway.MaxBufferedBytes)
-		if err := b.gateway.buffered.Acquire(ctx, need); err != nil {
-			return nil, fault.Busy("Too many large bodies are in memory (http.max_buffered_body_bytes). Try again shortly.", nil)
-		}
-		b.reserved = need
+	var readErr error
+	read := func() {
+		buffer.Grow(int(max(b.request.ContentLength, 0)) + bytes.MinRead)
+		readErr = b.readUpTo(&buffer, size)
 	}
-	buffer.Grow(int(max(announced, 0)) + bytes.MinRead)
-	if err := b.readUpTo(&buffer, size); err != nil || b.read {
+	switch {
+	case size <= admission.SmallBody:
+		read()
+	case stranger: // Anyone could tie up the memory for large bodies by sending them slowly.
+		return nil, fault.New(fault.PayloadTooLarge, "This is too large for a sign-in. Send only handle, password and totp_code.")
+	default:
+		b.release, err = b.gateway.Bodies.Load(ctx, size, read)
+	}
+	if err = cmp.Or(err, readErr); err != nil || b.read {
 		return buffer.Bytes(), err
 	}
 	return nil, fault.TooLarge("The body", limit.Key, limit.Bytes)
 }
 
 // readUpTo reads until the body ends, which it notes, or buffer holds more than size.
-func (b *body) readUpTo(buffer *bytes.Buffer, size int64) error {
-	if _, err := buffer.ReadFrom(io.LimitReader(b.request.Body, size+1-int64(buffer.Len()))); err != nil {
+func (b *body) readUpTo(buffer *bytes.Buffer, size int64) (err error) {
+	admission.From(b.request.Context()).Receive(min(size, admission.SmallBody), func() (n int64) {
+		n, err = buffer.ReadFrom(io.LimitReader(b.request.Body, size+1-int64(buffer.Len())))
+		return n
+	})
+	if err != nil {
 		return fault.New(fault.MalformedRequest, "The body broke off, or took longer than http.read_timeout. Send it again.")
 	}
 	b.read = int64(buffer.Len()) <= size
@@ -91,10 +98,10 @@ func (b *body) readUpTo(buffer *bytes.Buffer, size int64) error {
 
 // finish runs after the answer has been written.
 func (b *body) finish(w http.ResponseWriter) {
-	if b.reserved > 0 {
-		b.gateway.buffered.Release(b.reserved)
+	if b.release != nil {
+		b.release()
 	}
-	if length := b.request.ContentLength; b.read || 0 <= length && length <= smallBody {
+	if length := b.request.ContentLength; b.read || 0 <= length && length <= admission.SmallBody {
 		return
 	}
 	control := http.NewResponseController(w)

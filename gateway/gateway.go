@@ -11,13 +11,13 @@ import (
 	"strings"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
-	"golang.org/x/sync/semaphore"
 	"google.golang.org/genproto/googleapis/api/httpbody"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/gen/openapi"
+	"example.com/bothy/server/admission"
 	"example.com/bothy/server/exchange"
 	"example.com/bothy/server/fault/rpcerr"
 )
@@ -30,20 +30,15 @@ type Options struct {
 	Logger *slog.Logger
 	// MaxJSONDepth bounds the nesting of a body.
 	MaxJSONDepth int
-	// MaxBufferedBytes bounds the large bodies that are in memory at once.
-	MaxBufferedBytes int64
+	// Bodies bounds the large bodies that are in memory at once.
+	Bodies *admission.Bodies
 }
 
 // Gateway makes the handlers of the HTTP listeners.
-type Gateway struct {
-	Options
-	buffered *semaphore.Weighted
-}
+type Gateway struct{ Options }
 
 // New returns a gateway.
-func New(opts Options) *Gateway {
-	return &Gateway{opts, semaphore.NewWeighted(opts.MaxBufferedBytes)}
-}
+func New(opts Options) *Gateway { return &Gateway{opts} }
 
 // Public serves the whole API behind the given proxies, and leaves every other path to rest.
 func (g *Gateway) Public(ctx context.Context, proxies []netip.Prefix, rest http.Handler) (http.Handler, error) {

@@ -8,7 +8,11 @@ import (
 	"net"
 	"strings"
 
-	"golang.org/x/net/netutil"
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"example.com/bothy/server/admission"
 )
 
 // Addrs holds the address of each listener. A worker has no public ones.
@@ -55,7 +59,7 @@ func (s *Server) bind(ctx context.Context) (bound sockets, err error) {
 			return bound, fmt.Errorf("%s: %w. Stop what is using the address, or choose another", l.key, err)
 		}
 		s.onStop(func(context.Context) error { _ = listener.Close(); return nil }) // Its server may have closed it.
-		*l.listener, *l.addr = netutil.LimitListener(listener, cfg.MaxConnections), listener.Addr().String()
+		*l.listener, *l.addr = listener, listener.Addr().String()
 	}
 
 	// The host is as it was configured, because a certificate is for a name. The port is as it was bound.
@@ -63,4 +67,34 @@ func (s *Server) bind(ctx context.Context) (bound sockets, err error) {
 	_, port, _ := net.SplitHostPort(cmp.Or(s.Addrs.HTTP, cfg.ListenAddr))
 	s.PublicURL = strings.TrimRight(cmp.Or(cfg.PublicURL, scheme+net.JoinHostPort(host, port)), "/")
 	return bound, nil
+}
+
+// leastGateBytes leaves room for many small requests where http.max_buffered_body_bytes has been turned down.
+const leastGateBytes = 32 << 20
+
+// openGate starts what bounds the memory that clients can take.
+func (s *Server) openGate(draining context.Context) (*admission.Gate, error) {
+	// Without this the collector lets garbage double the heap, whatever the container allows. GOMEMLIMIT wins.
+	if _, err := memlimit.Set(); err != nil {
+		s.telemetry.Logger.Debug("no memory limit found", "error", err)
+	}
+	dropped, err := s.telemetry.Meter.Int64Counter("bothy.connection.dropped",
+		metric.WithDescription("Connections closed to make room, or because the client had stalled."))
+	if err != nil {
+		return nil, err
+	}
+	count := func(why admission.Reason, n int64) {
+		dropped.Add(draining, n, metric.WithAttributes(attribute.String("bothy.reason", string(why))))
+	}
+	for _, why := range []admission.Reason{admission.Crowded, admission.Heavy, admission.Stalled} {
+		count(why, 0) // Prometheus would miss the first burst of a series that starts with it.
+	}
+	gate := admission.New(admission.Options{
+		Connections: s.cfg.Server.MaxConnections, Patience: s.cfg.HTTP.ReadTimeout, Dropped: func(why admission.Reason) { count(why, 1) },
+		Bytes: int64(max(s.cfg.HTTP.MaxBufferedBodyBytes, 2*s.cfg.WebhookIn.MaxBodyBytes, leastGateBytes)),
+	})
+	ctx, cancel := context.WithCancel(context.Background())
+	s.onStop(func(context.Context) error { cancel(); return nil })
+	go gate.Run(ctx, draining)
+	return gate, nil
 }

@@ -13,12 +13,15 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
 	"example.com/bothy/gateway"
+	"example.com/bothy/server/admission"
 	"example.com/bothy/server/intercept"
 )
 
@@ -29,20 +32,31 @@ const (
 	// grpcOverhead is room for the members around a body, so that the chain is the one to refuse a body
 	// that is a little too large, with an error that names the limit.
 	grpcOverhead = 64 << 10
+	// A call that waits for its turn holds grpcStreamWindow at most, so that must not grow as it does by default.
+	grpcStreamWindow, grpcConnWindow = 64 << 10, 1 << 20
+	// grpcReadBuffer is paid for each connection, also an idle one.
+	grpcReadBuffer = 8 << 10
+	http2Streams   = 100
 )
 
 // front is the servers of a node.
 type front struct {
 	*Server
-	chain  *intercept.Chain
-	health *health.Server
-	drains []func(context.Context) error
+	chain    *intercept.Chain
+	health   *health.Server
+	gate     *admission.Gate
+	admitter *admitter
+	drains   []func(context.Context) error
 }
 
 // serve answers on the sockets until the node stops.
 func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
 	draining, drain := context.WithCancel(context.Background())
-	f := &front{Server: s, health: health.NewServer()}
+	f := &front{Server: s, health: health.NewServer(), admitter: newAdmitter(int64(s.cfg.HTTP.MaxBufferedBodyBytes))}
+	if f.gate, err = s.openGate(draining); err != nil {
+		drain()
+		return err
+	}
 	s.onStop(func(ctx context.Context) error {
 		f.health.Shutdown()
 		drain()
@@ -56,10 +70,10 @@ func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
 		return err
 	}
 	local := f.chain.Local()
-	s.registerPublic(local, c)
+	s.registerPublic(admitted{f.admitter, local, false}, c)
 	edge := gateway.New(gateway.Options{
 		Core: local, Logger: s.telemetry.Logger,
-		MaxJSONDepth: s.cfg.HTTP.MaxJSONDepth, MaxBufferedBytes: int64(s.cfg.HTTP.MaxBufferedBodyBytes),
+		MaxJSONDepth: s.cfg.HTTP.MaxJSONDepth, Bodies: f.admitter.bodies,
 	})
 
 	handler, err := edge.Internal(ctx, s.probes(draining, c, edge.NotFound))
@@ -67,7 +81,7 @@ func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
 		return err
 	}
 	f.serveHTTP(on.internalHTTP, nil, handler)
-	f.serveGRPC(on.internalGRPC, nil, nil, func(g *grpc.Server) { s.registerInternal(g, c) })
+	f.serveGRPC(on.internalGRPC, nil, nil, func(g reflection.GRPCServer) { s.registerInternal(g, c) })
 
 	if s.cfg.Server.Role.ServesAPI() {
 		proxies := s.cfg.Server.TrustedProxies
@@ -79,7 +93,7 @@ func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
 			return err
 		}
 		f.serveHTTP(on.http, on.tls, handler)
-		f.serveGRPC(on.grpc, on.tls, proxies, func(g *grpc.Server) {
+		f.serveGRPC(on.grpc, on.tls, proxies, func(g reflection.GRPCServer) {
 			s.registerPublic(g, c)
 			reflection.Register(g)
 		})
@@ -90,7 +104,9 @@ func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
 }
 
 func (f *front) serveHTTP(on net.Listener, secure *tls.Config, handler http.Handler) {
+	on = f.gate.Listen(on, maxHeaderBytes+admission.SmallBody)
 	server := &http.Server{
+		ConnState: admission.Idle, HTTP2: &http.HTTP2Config{MaxConcurrentStreams: http2Streams},
 		Handler: handler, TLSConfig: secure.Clone(), MaxHeaderBytes: maxHeaderBytes,
 		ReadHeaderTimeout: min(headerTimeout, f.cfg.HTTP.ReadTimeout), ReadTimeout: f.cfg.HTTP.ReadTimeout, IdleTimeout: idleTimeout,
 		WriteTimeout: 2*f.cfg.HTTP.ReadTimeout + f.cfg.Server.RequestTimeout, // Reading, working and writing.
@@ -111,10 +127,14 @@ func (f *front) serveHTTP(on net.Listener, secure *tls.Config, handler http.Hand
 	}()
 }
 
-func (f *front) serveGRPC(on net.Listener, secure *tls.Config, proxies []netip.Prefix, register func(*grpc.Server)) {
+func (f *front) serveGRPC(on net.Listener, secure *tls.Config, proxies []netip.Prefix, register func(reflection.GRPCServer)) {
+	largest := max(f.chain.BodyLimit.Bytes, f.chain.HookBodyLimit.Bytes) + grpcOverhead
+	on = f.gate.Listen(on, largest)
 	options := []grpc.ServerOption{
-		grpc.UnaryInterceptor(f.chain.Unary(proxies)), grpc.StreamInterceptor(f.chain.Stream(proxies)),
-		grpc.MaxRecvMsgSize(int(max(f.chain.BodyLimit.Bytes, f.chain.HookBodyLimit.Bytes)) + grpcOverhead),
+		grpc.UnaryInterceptor(f.chain.Unary(proxies)), grpc.StreamInterceptor(receiving(f.chain.Stream(proxies))),
+		grpc.MaxRecvMsgSize(int(largest)),
+		grpc.ForceServerCodecV2(waryCodec{encoding.GetCodecV2(proto.Name), int(f.chain.BodyLimit.Bytes)}),
+		grpc.StaticStreamWindowSize(grpcStreamWindow), grpc.StaticConnWindowSize(grpcConnWindow), grpc.ReadBufferSize(grpcReadBuffer),
 		grpc.MaxHeaderListSize(maxHeaderBytes), grpc.ConnectionTimeout(headerTimeout),
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: idleTimeout, Time: time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
@@ -123,8 +143,12 @@ func (f *front) serveGRPC(on net.Listener, secure *tls.Config, proxies []netip.P
 		options = append(options, grpc.Creds(credentials.NewTLS(secure)))
 	}
 	server := grpc.NewServer(options...)
-	grpc_health_v1.RegisterHealthServer(server, f.health)
-	register(server)
+	services := struct {
+		admitted
+		reflection.ServiceInfoProvider
+	}{admitted{f.admitter, server, true}, server}
+	grpc_health_v1.RegisterHealthServer(services, f.health)
+	register(services)
 	f.drains = append(f.drains, func(ctx context.Context) error {
 		defer context.AfterFunc(ctx, server.Stop)()
 		server.GracefulStop()
