@@ -6,9 +6,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
 
 	"example.com/bothy/server/ids"
 )
@@ -16,7 +17,11 @@ import (
 // mention is an @ that is not escaped and not part of an address, and the handle after it.
 var mention = regexp.MustCompile(`(?:^|[^\pL\pN@/\\])@([A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?)`)
 
-var markdown = goldmark.DefaultParser()
+// markdown knows only what decides where code is. The parsers of links and emphasis take quadratic time.
+var markdown = parser.NewParser(
+	parser.WithBlockParsers(parser.DefaultBlockParsers()...),
+	parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 100)),
+)
 
 // mentions returns the principals that content mentions, in order.
 func (s *Service) mentions(ctx context.Context, content string) ([]ids.ID, error) {

@@ -60,8 +60,8 @@ func (s *Service) checkThread(ctx context.Context, place *Place, t NewThread) er
 	}
 	switch {
 	case !t.Parent.IsZero():
-		thread, err := s.log.DB.GetMessageThread(ctx, t.Parent)
-		if postgres.IsNoRows(err) || err == nil && thread != place.MainThreadID {
+		parent, err := s.Message(ctx, t.Parent)
+		if fault.Is(err, fault.NotFound) || err == nil && parent.ThreadID != place.MainThreadID {
 			return fault.At("/parent_message_id", NotInChannel, "A thread grows from a message in the main thread of its text channel.")
 		}
 		return err

@@ -199,8 +199,15 @@ func (w *writer) attempt(ctx context.Context, group []*item, lostAttempt bool) (
 		settle(w.log.Time(), past{})
 		err = w.log.WriteAtOnce(ctx, rights, func(q *db.Queries) error { return p.store(ctx, q) })
 	} else {
-		err = w.log.Write(ctx, authz.Actor{Rights: rights}, func(tx *eventlog.Tx) error {
+		actor := authz.Actor{Rights: rights}
+		if lostAttempt { // If that one committed, its posts stand whatever has become of the rights since.
+			actor.Rights = 0
+		}
+		err = w.log.Write(ctx, actor, func(tx *eventlog.Tx) error {
 			before, err := loadPast(ctx, tx.Queries, group, lostAttempt)
+			if err == nil && lostAttempt && len(before.stored) == 0 {
+				err = tx.LockLog(ctx, int64(rights))
+			}
 			if err != nil {
 				return err
 			}

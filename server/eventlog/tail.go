@@ -35,7 +35,7 @@ func (t *tail) read(ctx context.Context, l *Log, after int64, changed <-chan str
 		return Page{}, false, nil
 	}
 
-	if t.fresh != changed || after > t.page.Seq || after == t.page.Seq && t.page.More {
+	if t.fresh != changed || t.page.Rights < l.Versions.Known() || after > t.page.Seq || after == t.page.Seq && t.page.More {
 		start := max(after, t.page.Seq)
 		next, err := l.Read(ctx, start)
 		if err != nil {
