@@ -26,10 +26,7 @@ type Request struct {
 func (s *Service) Post(ctx context.Context, sender *Sender, r Request) (chat.Posted, error) {
 	h := sender.hook
 	if r.Ignored != "" {
-		// As a write, so that a sender that was revoked on another node is not told 204.
-		return chat.Posted{}, s.Log.Write(ctx, sender.Actor, func(tx *eventlog.Tx) error {
-			return s.note(ctx, tx.Queries, h.ID, Refusal{Status: http.StatusNoContent, Format: r.Format, Code: ignored, Why: r.Ignored})
-		})
+		return chat.Posted{}, s.ignore(ctx, sender, r.Message)
 	}
 
 	place, err := s.Chat.Place(ctx, sender.Actor.Rights, h.ChannelID)
@@ -58,6 +55,18 @@ func (s *Service) Post(ctx context.Context, sender *Sender, r Request) (chat.Pos
 		s.touch(ctx, h)
 	}
 	return posted, err
+}
+
+// ignore lists an event that is not shown. It is a write, so that a sender that was revoked on another
+// node is not told 204.
+func (s *Service) ignore(ctx context.Context, sender *Sender, m format.Message) error {
+	return s.Log.Write(ctx, sender.Actor, func(tx *eventlog.Tx) error {
+		err := s.note(ctx, tx.Queries, sender.Webhook(), Refusal{Status: http.StatusNoContent, Format: m.Format, Code: ignored, Why: m.Ignored})
+		if err != nil || sender.hook.ExpectEvery == 0 {
+			return err
+		}
+		return s.heardFrom(ctx, tx, sender.hook) // A job whose template hides its successes is not silent.
+	})
 }
 
 // aim chooses the thread of a post: the webhook's own, else the one that the message names, else a new

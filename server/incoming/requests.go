@@ -16,8 +16,8 @@ const (
 	// requestsKept is how many refused and ignored requests are listed per webhook.
 	requestsKept = 100
 	whyMaxChars  = 600
-	// throttledEvery is how often a throttled sender is noted: a flood must not reach the database.
-	throttledEvery = 10 * time.Second
+	// floodEvery is how often a refusal is noted that no rate limit bounds: a flood must not reach the database.
+	floodEvery = 10 * time.Second
 
 	ignored fault.Code = "ignored"
 )
@@ -41,10 +41,19 @@ func (s *Service) Refused(ctx context.Context, sender *Sender, r Refusal) {
 // knows the token and the refusal is worth listing. It does not touch the database.
 func (s *Service) Throttled(webhook ids.ID, text secret.Text) *Sender {
 	c, _ := s.credential(webhook, text)
-	if h, known := s.verified.Peek(c); known && due(&h.throttledAt, s.Log.Now(), throttledEvery) {
+	if h, known := s.verified.Peek(c); known && due(&h.throttledAt, s.Log.Now(), floodEvery) {
 		return &Sender{hook: h}
 	}
 	return nil
+}
+
+// noteOutdated lists a sender that has missed a rotation.
+func (s *Service) noteOutdated(ctx context.Context, sender *Sender) {
+	if due(&sender.hook.outdatedAt, s.Log.Now(), floodEvery) {
+		s.Refused(ctx, sender, Refusal{
+			Status: fault.NotFound.Status(), Code: fault.NotFound, Why: "This URL is from before the last rotation, and its overlap has ended.",
+		})
+	}
 }
 
 func (s *Service) note(ctx context.Context, q *db.Queries, webhook ids.ID, r Refusal) error {

@@ -18,7 +18,7 @@ import (
 	"example.com/bothy/server/secret"
 )
 
-// ErrWrongToken says that a token is not, and never was, that of the webhook, or that there is no such webhook.
+// ErrWrongToken says that a token is not that of the webhook, or that there is no such webhook.
 var ErrWrongToken = errors.New("wrong webhook token")
 
 type credential struct {
@@ -34,8 +34,8 @@ type hook struct {
 	// expiresAt is set for the token from before a rotation.
 	expiresAt *time.Time
 
-	// When this node last noted a post and a throttled request, in Unix nanoseconds.
-	touchedAt, throttledAt atomic.Int64
+	// When this node last noted a post, a throttled request and one with an outdated token, in Unix nanoseconds.
+	touchedAt, throttledAt, outdatedAt atomic.Int64
 }
 
 // Sender is a request that carries the token of a webhook.
@@ -64,12 +64,14 @@ func (s *Service) Authenticate(ctx context.Context, rights authz.Version, webhoo
 	}
 	sender := &Sender{Actor: h.app.Actor(rights).Within(authz.MessagesWrite), hook: h}
 	switch {
+	case h.expiresAt != nil && !s.Log.Now().Before(*h.expiresAt):
+		// A token is rotated because it has leaked, so whoever holds it must not use up the new one's allowance.
+		s.noteOutdated(ctx, sender)
+		return nil, ErrWrongToken
 	case h.RevokedAt != nil:
 		err = Hidden("The webhook has been revoked.")
 	case h.app.State != db.AppStateActive:
 		err = Hidden("The webhook's app is suspended.")
-	case h.expiresAt != nil && !s.Log.Now().Before(*h.expiresAt):
-		err = Hidden("This URL is from before the last rotation, and its overlap has ended.")
 	}
 	return sender, err
 }
