@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -84,11 +85,14 @@ func (c *Client) Do(method, path string, body any, header ...string) Answer {
 	if err != nil {
 		t.Fatal(err)
 	}
+	name := method + " " + anyToken.ReplaceAllString(request.URL.Path, "{token}")
 	if err := Conforms(method, request.URL.Path, response.StatusCode, response.Header, content); err != nil {
-		t.Errorf("%s %s: the answer %d departs from the OpenAPI document: %v: %s", method, request.URL.Path, response.StatusCode, err, content)
+		t.Errorf("%s: the answer %d departs from the OpenAPI document: %v: %s", name, response.StatusCode, err, content)
 	}
-	return Answer{response.StatusCode, response.Header, string(content), t, method + " " + request.URL.Path}
+	return Answer{response.StatusCode, response.Header, string(content), t, name}
 }
+
+var anyToken = regexp.MustCompile(`bothy_[a-z]{3}_\w+`)
 
 func encode(t testing.TB, body any) []byte {
 	switch b := body.(type) {
