@@ -90,16 +90,16 @@ func TestGRPCPostsAsRESTDoes(t *testing.T) {
 		keep(client.PostIncomingWebhook(metadata.AppendToOutgoingContext(ctx, "x-github-event", "future_thing"), rawPost(hook, "{}")))
 		equal(t, "an event that is not shown", results[len(results)-1].GetMessageId(), "")
 
-		refused := func(ctx context.Context, request *bothyv1.PostIncomingWebhookRequest, code codes.Code, want fault.Code) *fault.Error {
+		refused := func(ctx context.Context, request *bothyv1.PostIncomingWebhookRequest, code codes.Code, want fault.Code) []fault.Field {
 			t.Helper()
 			_, err := client.PostIncomingWebhook(ctx, request)
 			equal(t, "the refusal", []any{status.Code(err), rpcerr.Decode(err).Code}, []any{code, want})
-			return rpcerr.Decode(err)
+			return rpcerr.Decode(err).Fields
 		}
 		refused(bearer, rawPost(withToken(hook, wrongToken), "Hello"), codes.NotFound, fault.NotFound)
 		refused(keyed, typedPost(hook, &bothyv1.NativePost{ContentMd: "Other"}), codes.AlreadyExists, fault.IdempotencyKeyReuse)
 		refused(ctx, rawPost(hook, strings.Repeat("a", int(w.Config.WebhookIn.MaxBodyBytes)+1)), codes.ResourceExhausted, fault.PayloadTooLarge)
-		fields := refused(ctx, typedPost(hook, &bothyv1.NativePost{ContentMd: " "}), codes.InvalidArgument, fault.ValidationFailed).Fields
+		fields := refused(ctx, typedPost(hook, &bothyv1.NativePost{ContentMd: " "}), codes.InvalidArgument, fault.ValidationFailed)
 		equal(t, "the field", []any{fields[0].Pointer, fields[0].Code}, []any{"/content_md", fault.Empty})
 
 		w.wantTexts(channel.Thread, "Backup **done**", read(t, golden+"github-push.md"), "Once")

@@ -127,7 +127,7 @@ func TestApprise(t *testing.T) {
 	thread := w.Alerts().Thread
 	plain, templated := w.Hook(w.Alerts(), nil), w.Hook(w.Alerts(), J{"template": read(t, templates+"apprise-1.9.9-json.cel")})
 	for url, want := range map[string]string{
-		strings.Replace(templated.URL, "http://", "json://", 1):            "**Backup finished**\n12 GB in 4 min",
+		strings.Replace(templated.URL, "http://", "json://", 1):              "**Backup finished**\n12 GB in 4 min",
 		"mmost://" + w.Addrs.HTTP + "/" + plain.ID + "%252F" + plain.Token(): "Backup finished\n12 GB in 4 min",
 	} {
 		run(t, command(t, dir, "apprise", "-v", "-t", "Backup finished", "-b", "12 GB in 4 min", url))

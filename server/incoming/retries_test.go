@@ -60,7 +60,7 @@ func TestRetryByHeader(t *testing.T) {
 		{push, "X-Gitea-Delivery", []string{"X-Gitea-Event", "push"}, http.StatusCreated, http.StatusOK},
 		{read(t, samples+"written/gitlab-push.json"), "X-Gitlab-Event-UUID", []string{"X-Gitlab-Event", "Push Hook"}, http.StatusCreated, http.StatusOK},
 	} {
-		header := append(c.more, c.header, newID())
+		header := append([]string{c.header, newID()}, c.more...)
 		first := w.post(hook, c.body, header...).Want(c.first)
 		wantReplay(t, w.post(hook, c.body, header...), first, c.again)
 		w.post(hook, c.body+" ", header...).Want(http.StatusUnprocessableEntity)

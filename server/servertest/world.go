@@ -1,6 +1,7 @@
 package servertest
 
 import (
+	"maps"
 	"net/http"
 	"path"
 	"strings"
@@ -56,9 +57,7 @@ func (n *Node) Grant(subject string, on Channel, level string, capabilities ...s
 func (n *Node) Hook(in Channel, settings J) Hook {
 	n.T.Helper()
 	request := J{"name": "Monitor"}
-	for name, value := range settings {
-		request[name] = value
-	}
+	maps.Copy(request, settings)
 	h := n.Owner().Post("/channels/"+in.ID+"/incoming-webhooks", request).Want(http.StatusCreated)
 	return Hook{h.Text("webhook.id"), h.Text("webhook.app_id"), h.Text("url")}
 }
