@@ -37,3 +37,7 @@ $(TOOLS): .ci/tools.mod .ci/tools.sum
 
 bench: build ## Time every feature beside pgbench; pass flags as BENCH='-only posts'
 	go run ./cmd/bench $(BENCH)
+
+.PHONY: dist
+dist: ## Build the release archives and Debian packages in dist/; PLATFORMS and VERSION choose which
+	cmd/bothy/packaging/release.sh
