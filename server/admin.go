@@ -19,6 +19,7 @@ import (
 	"example.com/bothy/server/config"
 	"example.com/bothy/server/eventlog"
 	"example.com/bothy/server/instance"
+	"example.com/bothy/server/outgoing"
 	"example.com/bothy/server/postgres"
 	"example.com/bothy/server/postgres/embedded"
 	"example.com/bothy/server/secret"
@@ -45,7 +46,7 @@ func (a Admin) Backup(ctx context.Context, w io.Writer) (rows backup.Rows, err e
 
 // Restore makes the configured database, which must be unused, the instance in archive, and returns how
 // many subscriptions it paused.
-func (a Admin) Restore(ctx context.Context, archive *backup.Archive) (done backup.Restored, paused int64, err error) {
+func (a Admin) Restore(ctx context.Context, archive *backup.Archive) (done backup.Restored, paused int, err error) {
 	if err := archive.Fits(time.Now()); err != nil {
 		return done, 0, err
 	}
@@ -61,7 +62,10 @@ func (a Admin) Restore(ctx context.Context, archive *backup.Archive) (done backu
 			return fmt.Errorf("%w\nA restore overwrites no secret. Move such a file away. For a variable, "+
 				"`tar -xzOf FILE %s` or `%s` prints the backup's value", err, backup.PepperEntry, backup.MasterEntry)
 		}
-		done, err = archive.Restore(ctx, conn, time.Now, func(ctx context.Context, tx *eventlog.Tx) error {
+		done, err = archive.Restore(ctx, conn, time.Now, func(ctx context.Context, tx *eventlog.Tx) (err error) {
+			if paused, err = outgoing.PauseAfterRestore(ctx, tx); err != nil {
+				return err
+			}
 			// Before the commit, so that no crash leaves a database without its secrets.
 			return storeKeys()
 		})
@@ -105,7 +109,7 @@ func (a Admin) ResetSecrets(ctx context.Context, confirm func(instance.Loss) err
 			if err := confirm(loss); err != nil {
 				return err
 			}
-			revoked, err = instance.ResetSecrets(ctx, log, a.Config.DataDir, loss, func(context.Context, *eventlog.Tx, secret.Key) (int64, error) { return 0, nil })
+			revoked, err = instance.ResetSecrets(ctx, log, a.Config.DataDir, loss, outgoing.ResetMasterKey)
 			return err
 		})
 	})
@@ -116,10 +120,8 @@ func (a Admin) files() instance.Files {
 	return instance.Files{DataDir: a.Config.DataDir, PepperRef: a.Config.Auth.TokenPepperRef, MasterRef: a.Config.Webhook.HMACMasterKeyRef}
 }
 
-// refuseRunning knows a node by the connection on which it listens for the writes of others.
 func refuseRunning(ctx context.Context, conn *pgx.Conn) error {
-	var running bool
-	err := conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN bothy%')").Scan(&running)
+	running, err := eventlog.HasNodes(ctx, conn)
 	if running {
 		return errors.New("a Bothy server is running on this database. Stop every node first")
 	}

@@ -131,7 +131,7 @@ func restoreCommand() *cobra.Command {
 	})
 }
 
-func reportRestore(out io.Writer, taken time.Time, done backup.Restored, paused int64) {
+func reportRestore(out io.Writer, taken time.Time, done backup.Restored, paused int) {
 	fmt.Fprintf(out, `Restored the backup of %s (messages: %d). Start the server.
 
   - Webhook URLs, tokens and passwords are as they were at that time.
@@ -140,10 +140,11 @@ func reportRestore(out io.Writer, taken time.Time, done backup.Restored, paused 
   - seq jumps from %d to %d. A reader with a cursor in between gets 410.
 `, taken.Format(time.RFC3339), done.Rows["messages"], done.LastSeq, done.ResumeSeq)
 	if paused > 0 {
-		fmt.Fprintf(out, "  - Subscriptions are paused (%d), so that a copy calls nobody. Resume them if this is the live instance.\n", paused)
+		fmt.Fprintf(out, "  - Subscriptions are paused (%d), so that a copy calls nobody.\n"+
+			"    If this is the live instance, run `bothy subscription resume` for each.\n", paused)
 	}
 	if done.Maintenance {
-		fmt.Fprintln(out, "  - The instance is in maintenance, as it was at the backup. It takes no posts until you end that.")
+		fmt.Fprintln(out, "  - The instance is in maintenance, as it was at the backup. It takes no posts until `bothy maintenance off`.")
 	}
 	for _, table := range done.Skipped {
 		fmt.Fprintf(out, "  - The table %q is not Bothy's and was left in the archive.\n", table)

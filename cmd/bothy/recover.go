@@ -92,7 +92,7 @@ func announceReset(out io.Writer, loss instance.Loss) {
 		}
 	}
 	announce("token pepper", loss.Pepper, "That ends every session, token and incoming webhook URL, and removes every TOTP. Passwords stay.")
-	announce("webhook master key", loss.Master, "That replaces the signing keys and pauses every subscription, which loses its secret and its fixed headers.")
+	announce("webhook master key", loss.Master, "That replaces the signing key. Subscriptions with a secret or fixed headers lose those, and are paused.")
 }
 
 func confirmReset(ctx context.Context, in io.Reader, out io.Writer) error {
@@ -120,11 +120,11 @@ func reportReset(out io.Writer, loss instance.Loss, revoked instance.Revoked) {
 	}
 	if loss.Pepper.Lost {
 		fmt.Fprintf(out, "The token pepper is new. Sessions and tokens revoked: %d. TOTP enrolments removed: %d. Incoming webhooks without a URL: %d.\n"+
-			"The webhooks keep their settings: rotate each, and give its sender the new URL.\n", revoked.Tokens, revoked.TOTPs, revoked.WebhookURLs)
+			"The webhooks keep their settings: run `bothy webhook rotate` for each, and give its sender the new URL.\n", revoked.Tokens, revoked.TOTPs, revoked.WebhookURLs)
 	}
 	if loss.Master.Lost {
 		fmt.Fprintf(out, "The webhook master key is new. Subscriptions paused: %d.\n"+
-			"For each, rotate its secret, give that to the receiver, set its fixed headers again and resume it.\n", revoked.Subscriptions)
+			"For each, run `bothy subscription rotate`, give the receiver the secret, set any fixed headers again and resume it.\n", revoked.Subscriptions)
 	}
 	fmt.Fprintln(out, "Give every node the same secrets, start the server, and take a new backup.")
 }

@@ -317,6 +317,6 @@ func TestARestoreOverwritesNothing(t *testing.T) {
 
 func waitUntilListening(t *testing.T, n *servertest.Node) {
 	servertest.Eventually(t, "the node to listen", func() bool {
-		return query(t, n.Config, "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'") != ""
+		return query(t, n.Config, "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query LIKE '-- name: EvictStalledWriter%'") != ""
 	})
 }

@@ -62,11 +62,12 @@ func (s slot) successor(fingerprint []byte) (Successor, error) {
 // Revoked counts what went with the lost keys.
 type Revoked struct {
 	Tokens, TOTPs, WebhookURLs int64
-	Subscriptions              int64
+	// Subscriptions were paused.
+	Subscriptions int
 }
 
-// Rekey replaces what a lost master key protected, and returns how many subscriptions that concerned.
-type Rekey func(context.Context, *eventlog.Tx, secret.Key) (int64, error)
+// Rekey replaces what a lost master key protected, and returns how many subscriptions it paused.
+type Rekey func(context.Context, *eventlog.Tx, secret.Key) (int, error)
 
 // ResetSecrets puts the successors of the lost keys into use. No node may be running.
 func ResetSecrets(ctx context.Context, log *eventlog.Log, dataDir string, loss Loss, rekey Rekey) (Revoked, error) {

@@ -115,7 +115,7 @@ auth_type = any
 	unprepared := regexp.MustCompile(`default_query_exec_mode=\w+`).FindString(documented(t, "listen_url"))
 	for mode, options := range map[string]string{"session": "", "transaction": "&" + unprepared} {
 		n := h.with("BOTHY_DATABASE_URL=postgres://bothy@/"+mode+"?port=6432&host="+h.home+options, "BOTHY_DATABASE_LISTEN_URL="+direct).serve()
-		n.client().run("channel", "create", mode)
+		n.client().run("channel", "create", "General", mode)
 		tail := n.client().start(h.bothy, "tail", "alerts")
 		url := pathOf(h.file("webhook-url"))
 		var senders sync.WaitGroup
