@@ -149,28 +149,34 @@ func (a Admin) withInstance(ctx context.Context, use func(*pgx.Conn) error) erro
 
 // withDatabase calls use with a direct connection that has none of a node's session settings.
 func (a Admin) withDatabase(ctx context.Context, use func(*pgx.Conn) error) (err error) {
-	url := cmp.Or(a.Config.Database.ListenURL, a.Config.Database.URL).Reveal()
-	if a.Config.Database.URL == "" {
-		var running bool
-		if url, running = embedded.Running(a.Config.DataDir); !running {
-			own, startErr := embedded.Start(ctx, embedded.Options{DataDir: a.Config.DataDir})
-			if startErr != nil {
-				return startErr
-			}
-			defer func() { err = errors.Join(err, own.Stop()) }()
-			url = own.URL()
+	var conn *pgx.Conn
+	if external := a.Config.Database; external.URL != "" {
+		conn, err = connect(ctx, cmp.Or(external.ListenURL, external.URL).Reveal())
+	} else if url, running := embedded.Running(a.Config.DataDir); running {
+		conn, _ = connect(ctx, url) // One that refuses has outlived its Bothy, and Start waits it out.
+	}
+	if conn == nil && err == nil {
+		own, startErr := embedded.Start(ctx, embedded.Options{DataDir: a.Config.DataDir})
+		if startErr != nil {
+			return startErr
 		}
+		defer func() { err = errors.Join(err, own.Stop()) }()
+		conn, err = connect(ctx, own.URL())
 	}
-	cfg, err := pgxpool.ParseConfig(url) // Unlike pgx itself, it knows the pool_ parameters.
-	if err != nil {
-		return fmt.Errorf("database.url: %w", err)
-	}
-	conn, err := pgx.ConnectConfig(ctx, cfg.ConnConfig)
 	if err != nil {
 		return fmt.Errorf("connect to the database: %w", err)
 	}
 	defer conn.Close(ctx)
 	return use(conn)
+}
+
+func connect(ctx context.Context, url string) (*pgx.Conn, error) {
+	cfg, err := pgxpool.ParseConfig(url) // Unlike pgx itself, it knows the pool_ parameters.
+	if err != nil {
+		return nil, err
+	}
+	cfg.ConnConfig.ConnectTimeout = cmp.Or(cfg.ConnConfig.ConnectTimeout, 10*time.Second)
+	return pgx.ConnectConfig(ctx, cfg.ConnConfig)
 }
 
 // withLog migrates conn's database, as a start would, and calls use with its event log.

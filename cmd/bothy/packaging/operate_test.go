@@ -39,7 +39,7 @@ func TestAKilledServerLosesNoAcknowledgedPost(t *testing.T) {
 	_ = n.end(syscall.SIGKILL)
 	senders.Wait()
 
-	stored := h.serve().client().run("message", "list", "alerts", "--all", "--json")
+	stored := h.serve().client().run("message", "list", "alerts", "--limit", "1000", "--json")
 	for text := range acknowledged.Range {
 		if times := strings.Count(stored, text.(string)); times != 1 {
 			t.Errorf("%q is stored %d times", text, times)
