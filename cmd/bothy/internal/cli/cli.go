@@ -77,7 +77,7 @@ func (a *app) root(version string, server []*cobra.Command) *cobra.Command {
 		}
 	}
 	section("Every day", a.tailCommand(), a.postCommand(), a.runCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand())
-	section("Webhooks and apps", a.webhookCommands(), a.appCommands(), a.subscriptionCommands(), a.deliveryCommands(), a.signingKeyCommands())
+	section("Webhooks and apps", a.webhookCommands(), a.appCommands(), a.subscriptionCommands(), a.deliveryCommands(), a.signingKeyCommands(), a.listenCommand())
 	section("Chat", a.spaceCommands(), a.channelCommands(), a.threadCommands(), a.messageCommands(), a.eventCommands(), a.agentCommands(), a.agentRunCommands())
 	section("People and rights", a.userCommands(), a.principalCommands(), a.totpCommands(), a.tokenCommands(), a.grantCommands(), a.auditCommands(), a.instanceCommands())
 	section("On the server's machine", server...)
