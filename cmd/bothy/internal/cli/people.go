@@ -27,6 +27,9 @@ func (a *app) userCommands() *cobra.Command {
 			use: "create HANDLE [NAME]", short: "Create a user", long: passwordHelp, method: v1.UserService_CreateUser_FullMethodName,
 			args: "handle display_name", flags: []flag{{name: "owner", help: "make them an owner, who may do everything"}},
 			before: with(func(ctx context.Context, r *v1.CreateUserRequest) error {
+				if r.GetOwner() && r.GetDisplayName() == "false" {
+					return input.Mistake("--owner takes no separate value. Leave it out for a user who is no owner.")
+				}
 				r.DisplayName = cmp.Or(r.GetDisplayName(), r.GetHandle())
 				return newPassword(ctx, &r.Password)
 			}),

@@ -41,7 +41,8 @@ func (a *app) postCommand() *cobra.Command {
 
 CHANNEL may also be a thread, as CHANNEL/TITLE or by id. Colour codes are dropped.
 A text that is too long for the server keeps its beginning and its end, and says
-what is left out. However often the command retries, there is one message.`,
+what is left out. However often the command retries, there is one message.
+Put -- before a text that begins with a hyphen.`,
 		Example: `  bothy post alerts "Deploy **done**"
   df -h | bothy post alerts --code
   bothy post incidents --title "Disk full on db1" < notes.md`,

@@ -45,6 +45,12 @@ func (d *Directory) fetch(ctx context.Context, q query) ([]Entry, error) {
 					return Entry{ID: s.GetId(), Names: append([]string{s.GetUrl()}, app.Names...)}
 				})
 		})
+	case User: // Only this list, which is for owners, has those who are disabled.
+		users, err := list(ctx, d, v1.UserService_ListUsers_FullMethodName, &v1.ListUsersRequest{},
+			func(u *v1.User) Entry { return Entry{ID: u.GetId(), Names: []string{u.GetHandle()}} })
+		if !fault.Is(err, fault.Forbidden) {
+			return users, err
+		}
 	case Token:
 		return d.tokens(ctx, q.name)
 	case Grant:
