@@ -145,15 +145,14 @@ func inOwnWords(err error, params []*param) error {
 	}
 	var lines []string
 	for _, field := range refusal.Fields {
-		label := field.Pointer
+		label, given := strings.TrimPrefix(field.Pointer, "/"), false
 		for _, p := range params {
 			rest, within := strings.CutPrefix(field.Pointer+"/", "/"+string(p.path[0].Name())+"/")
-			switch {
-			case !within, len(p.values) == 0 && label != field.Pointer:
-			case p.inFile && len(p.values) > 0:
+			if !within || given { // Of two flags for one field, the one that was given is at fault.
+				continue
+			}
+			if label, given = p.label, len(p.values) > 0; given && p.inFile {
 				label = strings.TrimSpace(p.values[0] + " " + strings.TrimSuffix(rest, "/"))
-			default:
-				label = p.label
 			}
 		}
 		lines = append(lines, strings.TrimPrefix(label+": "+field.Detail, ": "))

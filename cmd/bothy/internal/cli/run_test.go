@@ -57,6 +57,8 @@ func TestRun(t *testing.T) {
 		t.Errorf("the token was shown: %s", text)
 	}
 	elsewhere(t, n).fails(2, "BOTHY_WEBHOOK_URL", "run", "true")
+	// With --only-failure, nothing would be sent even if this were let through.
+	sh.fails(2, "--plaintext", "run", "--webhook", "http://example.com/hooks/EXAMPLE", "--only-failure", "true")
 }
 
 func TestRunPostsOnceThoughAnswersAreLost(t *testing.T) {

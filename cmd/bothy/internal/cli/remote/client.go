@@ -177,6 +177,8 @@ func (c *Client) explain(ctx context.Context, err error) error {
 		return rpcerr.Decode(err)
 	case s.Code() == codes.Unimplemented:
 		return fmt.Errorf("the server at %s does not offer this: %s", c.Addr(), cause)
+	case strings.Contains(cause, "non-printable ASCII"):
+		return unauthenticated("The token holds a character that no token has.")
 	case strings.Contains(cause, "tls: failed to verify"):
 		return untrusted(c.Addr(), cause)
 	case strings.Contains(cause, "tls: first record"):

@@ -2,21 +2,55 @@ package show
 
 import (
 	"os"
+	"regexp"
 	"strings"
 
 	"example.com/bothy/server/incoming/format/markdown"
 )
 
 // Message lays a message out under its head, which must be safe already. Every line of the text is
-// indented, so that none can pass for the head of another message.
+// indented, so that none can pass for the head of another message. A pipe gets the Markdown as it is.
 func (p *Printer) Message(head, content string) string {
-	if p.Terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
-		head = "\x1b[1m" + head + "\x1b[0m"
-	}
 	var b strings.Builder
-	b.WriteString(head + "\n")
+	b.WriteString(p.bold(head) + "\n")
+	fence := ""
 	for line := range strings.Lines(markdown.Clean(content)) {
-		b.WriteString(strings.TrimRight("  "+line, " \n") + "\n")
+		line = strings.TrimRight(line, " \n")
+		switch mark := fenceMark.FindString(line); {
+		case fence == "" && mark != "":
+			fence = strings.TrimSpace(mark)
+		case fence != "" && mark == line && strings.Contains(mark, fence):
+			fence = ""
+		case fence == "" && p.Terminal && !strings.HasPrefix(line, "    ") && !strings.HasPrefix(line, "\t"):
+			line = p.prose(line)
+		}
+		b.WriteString(markdown.Prefixed("  ", line) + "\n")
 	}
 	return b.String()
+}
+
+var (
+	fenceMark = regexp.MustCompile("^[ >]*(```+|~~~+)")
+	// inline matches an escape, a code span or strong text.
+	inline = regexp.MustCompile(`\\[[:punct:]]|` + "``.+?``|`[^`]+`" + `|\*\*(\\.|[^\\\s*])(\\.|[^\\])*?\*\*`)
+)
+
+// prose takes out the two marks that make an alert hard to read. Links stay as they are, targets in view.
+func (p *Printer) prose(line string) string {
+	return inline.ReplaceAllStringFunc(line, func(match string) string {
+		switch match[0] {
+		case '\\':
+			return match[1:]
+		case '*':
+			return p.bold(p.prose(match[2 : len(match)-2]))
+		}
+		return match
+	})
+}
+
+func (p *Printer) bold(text string) string {
+	if !p.Terminal || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" {
+		return text
+	}
+	return "\x1b[1m" + text + "\x1b[0m"
 }
