@@ -60,14 +60,36 @@ func (s *Service) Run(ctx context.Context, id ids.ID) (db.Run, error) {
 	return postgres.Found(s.Log.DB.GetRun(ctx, id))
 }
 
-// Runs lists runs, newest first: all of them for an owner, and otherwise the actor's own. An empty
-// state matches all.
+// Runs lists runs, newest first: all of them for an owner, and otherwise the actor's own in the channels
+// that it may read. An empty state matches all.
 func (s *Service) Runs(ctx context.Context, actor authz.Actor, state db.RunState, before ids.ID, limit int32) ([]db.Run, error) {
 	filter := db.ListRunsParams{Before: before, AgentID: actor.ID, State: string(state), MaxRows: limit}
 	if actor.Owner {
 		filter.AgentID = ids.None
 	}
-	return s.Log.DB.ListRuns(ctx, filter)
+	holdings, err := s.Log.Authz.Holdings(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	var visible []db.Run
+	for {
+		rows, err := s.Log.DB.ListRuns(ctx, filter)
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range rows {
+			target, err := s.Chat.LocateThread(ctx, actor.Rights, run.ThreadID)
+			if err != nil {
+				return nil, err
+			}
+			if filter.Before = run.ID; holdings.Sees(target) {
+				visible = append(visible, run)
+			}
+		}
+		if len(rows) < int(limit) || len(visible) >= int(limit) {
+			return visible[:min(len(visible), int(limit))], nil
+		}
+	}
 }
 
 // Advance moves a run of the calling agent to a later state.

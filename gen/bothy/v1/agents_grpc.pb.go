@@ -298,7 +298,7 @@ const (
 //
 // Runs: what an agent does about one message.
 type RunServiceClient interface {
-	// Lists runs, newest first: an agent's own, or all of them for an owner.
+	// Lists runs, newest first: an agent's own in the channels that it may read, or all of them for an owner.
 	ListRuns(ctx context.Context, in *ListRunsRequest, opts ...grpc.CallOption) (*ListRunsResponse, error)
 	// Returns one run.
 	GetRun(ctx context.Context, in *GetRunRequest, opts ...grpc.CallOption) (*Run, error)
@@ -362,7 +362,7 @@ func (c *runServiceClient) FinishRun(ctx context.Context, in *FinishRunRequest, 
 //
 // Runs: what an agent does about one message.
 type RunServiceServer interface {
-	// Lists runs, newest first: an agent's own, or all of them for an owner.
+	// Lists runs, newest first: an agent's own in the channels that it may read, or all of them for an owner.
 	ListRuns(context.Context, *ListRunsRequest) (*ListRunsResponse, error)
 	// Returns one run.
 	GetRun(context.Context, *GetRunRequest) (*Run, error)
