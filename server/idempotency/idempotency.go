@@ -1,7 +1,8 @@
 // Package idempotency makes a create happen once however often it is sent with the same Idempotency-Key.
 //
 // The key commits in the transaction of the change itself, so no crash can let the change happen twice
-// or block a key whose change never happened. The answer is stored just after.
+// or block a key whose change never happened. The answer is stored just after, sealed under the request,
+// so that the text of a message that is deleted later cannot be read out of it.
 package idempotency
 
 import (
@@ -52,6 +53,9 @@ type Request struct {
 	Content   []byte
 }
 
+// purpose ties a sealed answer to the request, which is not stored: only a repeat can open it.
+func (r Request) purpose() string { return "answer to " + string(r.Content) }
+
 // Answer is the result of a create. One that holds a secret is not stored.
 type Answer struct {
 	Content     []byte
@@ -76,7 +80,10 @@ func (k *Keys) Once(ctx context.Context, r Request, create func(context.Context)
 		case row.HeldSecret:
 			return nil, true, errSecret
 		case row.Answer != nil:
-			return row.Answer, true, nil
+			if first, err = k.Pepper.Open(r.purpose(), row.Answer); err != nil {
+				return nil, true, errLost.Because(err)
+			}
+			return first, true, nil
 		default:
 			time.Sleep(answerPollEvery)
 		}
@@ -97,15 +104,16 @@ func (k *Keys) run(ctx context.Context, r Request, hash []byte, create func(cont
 	if err != nil {
 		return err
 	}
-	if answer.HoldsSecret {
-		answer.Content = nil
+	var sealed []byte
+	if !answer.HoldsSecret {
+		sealed = k.Pepper.Seal(r.purpose(), answer.Content)
 	}
 
 	// A caller that has hung up is the very one that will send the request again.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	err = k.Log.DB.SetIdempotentAnswer(ctx, db.SetIdempotentAnswerParams{
-		PrincipalID: r.Principal, Key: r.Key, Answer: answer.Content, HeldSecret: answer.HoldsSecret,
+		PrincipalID: r.Principal, Key: r.Key, Answer: sealed, HeldSecret: answer.HoldsSecret,
 	})
 	if err != nil {
 		k.Log.Logger.WarnContext(ctx, "answer not stored for its Idempotency-Key", "error", err)
