@@ -30,13 +30,17 @@ func (s *Service) SetConsent(ctx context.Context, actor authz.Actor, id ids.ID, 
 		if err := app.Manifest.check(c); err != nil {
 			return app, err
 		}
-		changed := !slices.Equal(c.Scopes, app.Consent.Scopes) || !slices.Equal(c.Events, app.Consent.Events)
+		changed := !sameSet(c.Scopes, app.Consent.Scopes) || !sameSet(c.Events, app.Consent.Events)
 		app.Consent = c
 		if err := save(ctx, tx, app); err != nil {
 			return app, err
 		}
 		return app, tx.Audit(ctx, "app.set_scopes", id, audit.With("scopes", c.Scopes), audit.With("events", c.Events), audit.Changed(changed))
 	})
+}
+
+func sameSet[T ~string](a, b []T) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 }
 
 // Suspend stops everything that an app sends or receives, and keeps all it has.

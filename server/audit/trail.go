@@ -11,6 +11,8 @@ import (
 	"example.com/bothy/server/ids"
 )
 
+const writeTimeout = 5 * time.Second
+
 // Trail reads the audit log and records refusals, which have no transaction to be part of.
 type Trail struct {
 	queries *db.Queries
@@ -52,6 +54,9 @@ func (t *Trail) Deny(ctx context.Context, d Denial) {
 	t.mu.Unlock()
 
 	if !seen {
+		// Hanging up must not keep a refusal off the record.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+		defer cancel()
 		t.write(ctx, d, 1)
 	}
 }
@@ -68,7 +73,7 @@ func (t *Trail) Run(ctx context.Context) {
 }
 
 func (t *Trail) flush(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 
 	t.mu.Lock()

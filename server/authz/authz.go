@@ -44,11 +44,14 @@ func (a *Authorizer) Check(ctx context.Context, actor Actor, rule Rule, target T
 	if refusal == nil {
 		return nil
 	}
-	if refusal.Code != fault.StepUpRequired { // That one is a prompt, not a refusal.
-		a.trail.Deny(ctx, audit.Denial{
-			Actor: actor.ID, Action: rule.Action, Target: target.ID(),
-			Reason: cmp.Or(refusal.Reason, fault.Reason(refusal.Code)),
-		})
+	return a.Audited(ctx, actor, rule.Action, target, refusal)
+}
+
+// Audited returns err, and audits it if it is a refusal. A demand for step-up is a prompt and is not one.
+// Use cases with rules of their own call it once their transaction has ended.
+func (a *Authorizer) Audited(ctx context.Context, actor Actor, action audit.Action, target Target, err error) error {
+	if f := fault.From(err); f.Code == fault.Forbidden || f.Code == fault.NotFound {
+		a.trail.Deny(ctx, audit.Denial{Actor: actor.ID, Action: action, Target: target.ID(), Reason: cmp.Or(f.Reason, fault.Reason(f.Code))})
 	}
-	return refusal
+	return err
 }

@@ -29,7 +29,7 @@ func (s *Service) Create(ctx context.Context, actor authz.Actor, subject ids.ID,
 	if err != nil {
 		return Grant{}, err
 	}
-	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (Grant, error) {
+	grant, err := eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (Grant, error) {
 		p, err := identity.Active(ctx, tx, subject)
 		if fault.Is(err, fault.NotFound) {
 			err = fault.At("/subject_id", fault.Invalid, "There is no such principal. GET /api/v1/principals lists them.")
@@ -63,6 +63,7 @@ func (s *Service) Create(ctx context.Context, actor authz.Actor, subject ids.ID,
 		g, err := Add(ctx, tx, subject, target, access)
 		return Grant{Grant: g, Principal: p}, err
 	})
+	return grant, s.Log.Authz.Audited(ctx, actor, "grant.create", target, err)
 }
 
 // Add gives access to a subject that has no grant on target, as part of a larger change.
@@ -83,13 +84,15 @@ func (s *Service) Delete(ctx context.Context, actor authz.Actor, id ids.ID) erro
 	if err != nil {
 		return err
 	}
-	return s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error {
+	var target authz.Target
+	err = s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error {
 		row, err := postgres.Found(tx.GetGrant(ctx, id))
 		if err != nil {
 			return err
 		}
 		g := row.Grant
-		if err := mayHandle(actor, holdings.On(targetOf(g)).Level, row.Principal.Kind, authz.LevelOf(g.Level)); err != nil {
+		target = targetOf(g)
+		if err := mayHandle(actor, holdings.On(target).Level, row.Principal.Kind, authz.LevelOf(g.Level)); err != nil {
 			return err
 		}
 		revoked, err := tx.RevokeGrant(ctx, tx.Now, id)
@@ -98,6 +101,7 @@ func (s *Service) Delete(ctx context.Context, actor authz.Actor, id ids.ID) erro
 		}
 		return record(ctx, tx, "grant.delete", g, revoked > 0)
 	})
+	return s.Log.Authz.Audited(ctx, actor, "grant.delete", target, err)
 }
 
 // mayHandle says why a manager who holds one level may not give or take another.
