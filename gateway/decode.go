@@ -9,6 +9,7 @@ import (
 	"mime"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,8 +22,11 @@ import (
 	"example.com/bothy/server/fault"
 )
 
-// decodeRequest adds a JSON body to a request that already holds the parameters of its path.
+// decodeRequest adds a JSON body to a request that already holds the parameters of its path and query.
 func decodeRequest(data []byte, contentType string, maxDepth int, request protoreflect.Message) error {
+	if err := checkParameters(request); err != nil {
+		return err
+	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return malformed(err)
@@ -39,6 +43,17 @@ func decodeRequest(data []byte, contentType string, maxDepth int, request protor
 		return err
 	}
 	return decodeObject(data, "", request)
+}
+
+// checkParameters refuses bytes that are not text. Only a path or a query can bring them into a request.
+func checkParameters(request protoreflect.Message) (err error) {
+	request.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		if text, ok := value.Interface().(string); ok && !utf8.ValidString(text) {
+			err = fault.At("/"+string(field.Name()), fault.Invalid, "Percent-encode the text as UTF-8.")
+		}
+		return err == nil
+	})
+	return err
 }
 
 func checkSyntax(data []byte, maxDepth int) error {

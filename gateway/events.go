@@ -27,7 +27,7 @@ func (g *Gateway) serveEvents(w http.ResponseWriter, r *http.Request, _ map[stri
 	}
 	request := &bothyv1.WatchEventsRequest{}
 	if err := runtime.PopulateQueryParameters(request, query, utilities.NewDoubleArray(nil)); err != nil {
-		writeProblem(w, r, fault.At("/after", fault.InvalidType, "Give after, or Last-Event-ID, once and as a whole number."))
+		writeProblem(w, r, fault.New(fault.ValidationFailed, err.Error()))
 		return
 	}
 

@@ -27,11 +27,23 @@ type problem struct {
 
 func problemOf(r *http.Request, f *fault.Error) problem {
 	e := exchange.From(r.Context())
+	f = explainQuery(f)
 	return problem{
 		Type: "urn:bothy:problem:" + string(f.Code), Title: f.Code.Title(), Status: cmp.Or(e.Status, f.Code.Status()),
 		Code: f.Code, Reason: f.Reason, Detail: f.Detail, Errors: f.Fields,
 		Instance: redact(r.URL.EscapedPath()), CorrelationID: e.CorrelationID,
 	}
+}
+
+var unreadParameter = regexp.MustCompile(`^(?:parsing|too many values for) field "(\w+)"`)
+
+// explainQuery rewords the error of the generated query parser, which names its parameter only in prose
+// and repeats the value.
+func explainQuery(f *fault.Error) *fault.Error {
+	if name := unreadParameter.FindStringSubmatch(f.Detail); name != nil {
+		return fault.At("/"+name[1], fault.InvalidType, "Give this parameter once, and if it is a number, as a whole one within its range.")
+	}
+	return f
 }
 
 func writeProblem(w http.ResponseWriter, r *http.Request, f *fault.Error) {

@@ -4,8 +4,10 @@
 package token
 
 import (
+	"bytes"
 	"crypto/rand"
 	"hash/crc32"
+	"slices"
 	"strings"
 
 	"example.com/bothy/gen/db"
@@ -21,6 +23,8 @@ const (
 	randomStart    = len(prefix) + kindLength + 1
 	length         = randomStart + randomLength + 1 + checksumLength
 )
+
+var kinds = []db.TokenKind{db.TokenKindSes, db.TokenKindPat, db.TokenKindApp, db.TokenKindAgt, db.TokenKindWhi}
 
 // Hash is all that is stored of a token: its HMAC-SHA-256 under the pepper.
 type Hash [32]byte
@@ -50,7 +54,11 @@ func Check(pepper secret.Key, token secret.Text) (db.TokenKind, Hash, bool) {
 	if sum := checksum(random); rest[0] != '_' || rest[1:] != string(sum[:]) {
 		return "", Hash{}, false
 	}
-	return db.TokenKind(text[len(prefix) : randomStart-1]), pepper.MAC(raw), true
+	kind := db.TokenKind(text[len(prefix) : randomStart-1])
+	if !slices.Contains(kinds, kind) || len(bytes.Trim(random, alphabet)) > 0 {
+		return "", Hash{}, false
+	}
+	return kind, pepper.MAC(raw), true
 }
 
 func checksum(random []byte) (digits [checksumLength]byte) {
