@@ -145,13 +145,14 @@ func joinByWire(t *testing.T, n *node) (*node, *wire) {
 	}
 	t.Cleanup(func() { _ = listener.Close() })
 	w := &wire{}
+	network, address := pgconn.NetworkAddress(database.Host, database.Port)
 	go func() {
 		for {
 			near, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			if far, err := net.Dial(pgconn.NetworkAddress(database.Host, database.Port)); err == nil {
+			if far, err := net.Dial(network, address); err == nil {
 				w.carry(near, far)
 			}
 		}
