@@ -14,7 +14,7 @@ import (
 // layers lists the folders of the module from the top down. A package may import its own layer and those
 // below. It belongs to the nearest folder that is named here.
 var layers = [][]string{
-	{"cmd", "proto", "docs", "server/servertest", "server/faulttest"},
+	{"cmd", "proto", "docs", "server/servertest", "server/faulttest", "server/outgoing/outgoingtest"},
 	{"server"},
 	{"server/rpc", "server/intercept", "server/config"},
 	{"server/instance", "server/backup"},
@@ -22,9 +22,9 @@ var layers = [][]string{
 	{"server/apps", "server/chat", "server/grants"},
 	{"server/identity", "server/idempotency"},
 	{"server/eventlog", "server/authz", "server/audit"},
-	{"server/postgres", "server/jobs", "server/ratelimit", "server/admission", "server/telemetry", "migrations"},
+	{"server/postgres", "server/jobs", "server/ratelimit", "server/telemetry", "migrations"},
 	{"gateway"},
-	{"gen", "server/exchange", "server/fault", "server/ids", "server/secret", "server/words"},
+	{"gen", "server/admission", "server/exchange", "server/fault", "server/ids", "server/secret", "server/words"},
 }
 
 const firstDomain, lastDomain = 3, 8

@@ -218,6 +218,13 @@ func TestALostAnswerToACommitIsSettledByID(t *testing.T) {
 		}
 	}
 	owner.Get("/runs").Has("items.#", "1")
+
+	// The rights change before the node can look, which must not make it decide and post again.
+	other := n.Channel("other", "text")
+	wire.lose.Store(new(func() { patch(n.Owner(), "/spaces/"+other.Space, J{"name": "Renamed"}) }))
+	say(owner, other.Thread, lostText)
+	owner.Get("/spaces/"+other.Space).Has("name", "Renamed")
+	wantList(t, "after a change of rights", contents(owner, other.Thread), lostText)
 }
 
 func TestWithoutItsDatabaseANodeSaysSoAndRecovers(t *testing.T) {
