@@ -41,3 +41,7 @@ bench: build ## Time every feature beside pgbench; pass flags as BENCH='-only po
 .PHONY: dist
 dist: ## Build the release archives and Debian packages in dist/; PLATFORMS and VERSION choose which
 	cmd/bothy/packaging/release.sh
+
+.PHONY: chaos
+chaos: ## Cause faults under load and check the promises; SEED and ROUNDS repeat or lengthen a run
+	go test ./server/faulttest -v -count=1 -timeout 2h -run '^TestChaos$$' -chaos.rounds=$(or $(ROUNDS),8) -chaos.seed=$(or $(SEED),$$(date +%s))

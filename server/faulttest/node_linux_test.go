@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -60,6 +61,8 @@ type node struct {
 
 	cmd    *exec.Cmd
 	exited chan struct{}
+	// life is odd while the node is up.
+	life atomic.Int64
 
 	mu    sync.Mutex
 	bound server.Addrs
@@ -93,6 +96,7 @@ func (n *node) start() {
 	})
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	defer n.life.Add(1)
 	n.bound = server.Addrs{
 		HTTP: ready.Get("http").Str, GRPC: ready.Get("grpc").Str,
 		InternalHTTP: ready.Get("internal_http").Str, InternalGRPC: ready.Get("internal_grpc").Str,
@@ -117,6 +121,7 @@ func (n *node) running() bool {
 func (n *node) signal(s syscall.Signal) { _ = n.cmd.Process.Signal(s) }
 
 func (n *node) kill() {
+	n.life.Add(1)
 	n.signal(syscall.SIGKILL)
 	<-n.exited
 }
