@@ -22,9 +22,9 @@ var layers = [][]string{
 	{"server/apps", "server/chat", "server/grants"},
 	{"server/identity", "server/idempotency"},
 	{"server/eventlog", "server/authz", "server/audit"},
-	{"server/postgres", "server/jobs", "server/ratelimit", "server/telemetry", "migrations"},
+	{"server/postgres", "server/jobs", "server/telemetry", "migrations"},
 	{"gateway"},
-	{"gen", "server/admission", "server/exchange", "server/fault", "server/ids", "server/secret", "server/words"},
+	{"gen", "server/admission", "server/ratelimit", "server/exchange", "server/fault", "server/ids", "server/secret", "server/words"},
 }
 
 const firstDomain, lastDomain = 3, 8
