@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -130,6 +131,8 @@ type relay struct {
 	conns []net.Conn
 	// stall, while it is set, is called in the middle of what the node sends of a marked message.
 	stall func()
+	// deaf loses all that the database answers.
+	deaf atomic.Bool
 }
 
 const stallMark = "STALL-HERE"
@@ -151,7 +154,7 @@ func newRelay(t *testing.T, socket string) *relay {
 			r.mu.Lock()
 			r.conns = append(r.conns, near, far)
 			r.mu.Unlock()
-			go func() { _, _ = io.Copy(near, far); _ = near.Close() }()
+			go func() { _, _ = io.Copy(losing{near, r}, far); _ = near.Close() }()
 			go func() { _, _ = io.Copy(stalling{far, r}, near); _ = far.Close() }()
 		}
 	}()
@@ -172,6 +175,18 @@ func (r *relay) stallWith(stall func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.stall = stall
+}
+
+type losing struct {
+	io.Writer
+	relay *relay
+}
+
+func (l losing) Write(p []byte) (int, error) {
+	if l.relay.deaf.Load() {
+		return len(p), nil
+	}
+	return l.Writer.Write(p)
 }
 
 type stalling struct {

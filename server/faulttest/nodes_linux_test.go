@@ -142,3 +142,25 @@ func TestStalledNodeLosesTheLogLock(t *testing.T) {
 		t.Error("half a post was stored")
 	}
 }
+
+// A node that has lost the answer to its commit must look for the post before it decides anew.
+func TestLostCommitIsStoredOnce(t *testing.T) {
+	c := newCluster(t, "api")
+	n, web := c.add("api"), friend.http(t)
+	for text, meanwhile := range map[string]func(){stallMark + " alone": func() {}, stallMark + " as rights change": func() { c.newHook("Other") }} {
+		c.say(n, "Its statements are prepared now.")
+		n.link.stallWith(func() { n.link.deaf.Store(true); n.link.stallWith(nil) })
+		outcome := make(chan string)
+		go func() {
+			outcome <- statusOf(call(web, http.MethodPost, n.addrs().HTTP, c.hook.path(), `{"content_md": "`+text+`"}`))
+		}()
+		servertest.Eventually(t, "the commit", func() bool { return c.db.count("messages WHERE content_md = $1", text) > 0 })
+		meanwhile()
+		n.link.deaf.Store(false)
+		n.link.cut()
+
+		if got, stored := <-outcome, c.db.count("messages WHERE content_md = $1", text); got != "201" && got != "503" || stored != 1 {
+			t.Errorf("%s: answered %s and stored %d times", text, got, stored)
+		}
+	}
+}
