@@ -21,6 +21,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"example.com/bothy/server/outgoing/outgoingtest"
+	"example.com/bothy/server/servertest"
 )
 
 // collector is an OTLP/HTTP endpoint that keeps the spans as text.
