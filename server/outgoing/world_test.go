@@ -194,3 +194,56 @@ func (s subscription) act(delivery, action string) servertest.Answer {
 	s.t.Helper()
 	return s.Owner().Post("/webhook-deliveries/"+delivery+"/"+action, J{})
 }
+
+// postMany adds n events to the log at the price of one post: all are about the same message.
+func (w *world) postMany(n int) {
+	w.t.Helper()
+	w.post("one of many")
+	w.sql(`SELECT lock_log(0);
+		INSERT INTO events (seq, id, occurred_at, actor_id, space_id, channel_id, thread_id, message_id, message_version, message_bytes, type)
+		SELECT seq + i, gen_random_uuid(), occurred_at, actor_id, space_id, channel_id, thread_id, message_id, message_version, message_bytes, type
+		FROM (SELECT * FROM events ORDER BY seq DESC LIMIT 1) last, generate_series(1, ` + fmt.Sprint(n-1) + `) i`)
+}
+
+// notices returns what Bothy itself has posted in a channel, oldest first.
+func (w *world) notices(in servertest.Channel) (list []string) {
+	w.t.Helper()
+	for _, text := range w.Owner().Get("/threads/" + in.Thread + "/messages").Want(http.StatusOK).Get(`items.#(origin=="system")#.content_md`).Array() {
+		list = slices.Insert(list, 0, text.Str)
+	}
+	return list
+}
+
+// expireEvents does what retention does to every event so far.
+func (w *world) expireEvents() (last int64) {
+	w.t.Helper()
+	err := w.DB.QueryRow(w.t.Context(), `WITH gone AS (DELETE FROM events RETURNING seq)
+		UPDATE log_head SET (expired_seq, floor_seq) = (SELECT max(seq), max(seq) FROM gone) RETURNING expired_seq`).Scan(&last)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return last
+}
+
+// hold makes the receiver keep the next request waiting, and returns what lets it answer with a status.
+func (w *world) hold() (release func(status int)) {
+	statuses := make(chan int, 1)
+	w.receiver.Answer(func(rw http.ResponseWriter, r *http.Request, _ outgoingtest.Request) {
+		select {
+		case status := <-statuses:
+			rw.WriteHeader(status)
+		case <-r.Context().Done():
+		}
+	})
+	return func(status int) {
+		w.receiver.Answer(accept)
+		statuses <- status
+	}
+}
+
+func stop(t testing.TB, n *servertest.Node) {
+	t.Helper()
+	if err := n.Stop(); err != nil {
+		t.Fatal(err)
+	}
+}
