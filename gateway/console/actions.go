@@ -163,13 +163,13 @@ func (v *visit) act() error {
 }
 
 func (v *visit) run(name string) (out outcome, err error) {
-	limit := v.FormLimit
+	limit, tooLarge := v.FormLimit.Bytes, fault.TooLarge("The form", v.FormLimit.Key, v.FormLimit.Bytes)
 	if name == signInAction {
-		limit.Bytes = min(limit.Bytes, maxSignInBytes)
+		limit, tooLarge = maxSignInBytes, fault.New(fault.PayloadTooLarge, "The handle or the password is too long.")
 	} else if err := v.identify(); err != nil { // First, so that a stranger's body is never read.
 		return out, err
 	}
-	if err := v.readForm(limit); err != nil {
+	if err := v.readForm(limit, tooLarge); err != nil {
 		return out, err
 	}
 	answer, err := v.actions[name](v)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,18 +19,17 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"example.com/bothy/server/exchange"
 	"example.com/bothy/server/fault"
 )
 
 // maxSignInBytes holds the longest credentials, percent-encoded.
 const maxSignInBytes = 32 << 10
 
-func (v *visit) readForm(limit exchange.Limit) error {
-	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit.Bytes)
+func (v *visit) readForm(limit int64, tooLarge error) error {
+	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
 	err := v.r.ParseForm()
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return fault.TooLarge("The form", limit.Key, limit.Bytes)
+		return tooLarge
 	}
 	if err != nil {
 		return fault.New(fault.MalformedRequest, "The form cannot be read. Reload the page and try again.")
@@ -135,9 +135,11 @@ func setHeaders(headers protoreflect.Map, text string) (problem string) {
 
 const day = 24 * time.Hour
 
+var aroundUnit = regexp.MustCompile(`[\s\p{Zs}]*(\pL+)[\s\p{Zs}]*`)
+
 // parseSpan reads a Go duration that may begin with whole days. Nothing is zero.
 func parseSpan(text string) (time.Duration, bool) {
-	text = strings.ToLower(strings.Join(strings.Fields(text), ""))
+	text = strings.ToLower(aroundUnit.ReplaceAllString(strings.TrimSpace(text), "$1"))
 	var span time.Duration
 	if count, rest, ok := strings.Cut(text, "d"); ok {
 		days, err := strconv.ParseUint(count, 10, 16)

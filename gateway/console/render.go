@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"html/template"
@@ -28,28 +27,28 @@ var files embed.FS
 // templates are parsed at the first page, so that a server whose console nobody opens pays nothing.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"alertTone": alertTone,
-		"asset":     func(file string) string { return "/static/" + assetVersion() + "/" + file },
-		"canWrite":  canWrite,
-		"excerpt":   markdown.Excerpt,
-		"has":       slices.Contains[[]string],
-		"hasPrefix": strings.HasPrefix,
-		"host":      hostOf,
-		"hue":       func(id string) uint32 { return crc32.ChecksumIEEE([]byte(id)) % 6 },
-		"icon":      icon,
-		"initial":   initial,
-		"join":      strings.Join,
-		"json":      compactJSON,
-		"list":      func(items ...string) []string { return items },
-		"markdown":  markdown.Render,
-		"qr":        qrCode,
-		"recipe":    recipeOf,
-		"recipes":   func() []recipe { return recipes },
-		"short":     shortName,
-		"span":      formatSpan,
-		"tone":      tone,
-		"when":      when,
-		"words":     func(name string) string { return strings.ReplaceAll(name, "_", " ") },
+		"alertTone":  alertTone,
+		"asset":      func(file string) string { return "/static/" + assetVersion() + "/" + file },
+		"canWrite":   canWrite,
+		"excerpt":    markdown.Excerpt,
+		"has":        slices.Contains[[]string],
+		"hasPrefix":  strings.HasPrefix,
+		"host":       hostOf,
+		"hue":        func(id string) uint32 { return crc32.ChecksumIEEE([]byte(id)) % 6 },
+		"icon":       icon,
+		"initial":    initial,
+		"join":       strings.Join,
+		"list":       func(items ...string) []string { return items },
+		"markdown":   markdown.Render,
+		"qr":         qrCode,
+		"recipe":     recipeOf,
+		"recipes":    func() []recipe { return recipes },
+		"short":      shortName,
+		"span":       formatSpan,
+		"tone":       tone,
+		"trimSuffix": strings.TrimSuffix,
+		"when":       when,
+		"words":      func(name string) string { return strings.ReplaceAll(name, "_", " ") },
 	}).ParseFS(files, "templates/*.html"))
 })
 
@@ -121,12 +120,4 @@ func hostOf(address string) string {
 		return u.Host
 	}
 	return "an address that is not valid"
-}
-
-func compactJSON(value any) (string, error) {
-	if text, ok := value.(string); ok {
-		return text, nil
-	}
-	out, err := json.Marshal(value)
-	return string(out), err
 }

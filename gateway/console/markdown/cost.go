@@ -29,8 +29,8 @@ func affordable(message string) bool {
 		block.columns = max(block.columns, strings.Count(line, "|")-strings.Count(line, `\|`))
 		cells += block.columns
 
-		depth := depthOf(line)
-		deepest = max(deepest, depth)
+		depth, indent := depthOf(line)
+		deepest = max(deepest, depth+indent/2)
 		nesting += deepest
 		if scan > maxScan || cells > maxCells || nesting > maxNesting || depth > maxDepth {
 			return false
@@ -52,14 +52,15 @@ func countMarks(line string) (marks int) {
 	return marks
 }
 
-// depthOf counts the markers of quotes and lists at the start of a line.
-func depthOf(line string) int {
+// depthOf counts the markers of quotes and lists at the start of a line, and the columns of white space
+// among them, which may continue further lists.
+func depthOf(line string) (depth, indent int) {
 	start := line[:len(line)-len(strings.TrimLeft(line, " \t>-+*0123456789.)"))]
-	depth := strings.Count(start, ">")
+	depth = strings.Count(start, ">")
 	for marker := range strings.FieldsSeq(start) {
 		if strings.ContainsAny(marker[len(marker)-1:], "-+*.)") {
 			depth++
 		}
 	}
-	return depth
+	return depth, strings.Count(start, " ") + 4*strings.Count(start, "\t")
 }

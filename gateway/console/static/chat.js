@@ -15,6 +15,7 @@ const atEnd = () => scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight
 const toEnd = () => (scroll.scrollTop = scroll.scrollHeight);
 const dayOf = new Intl.DateTimeFormat(undefined, { dateStyle: "full" }).format;
 const days = new WeakMap();
+const newButton = (className, textContent) => Object.assign(document.createElement("button"), { type: "button", className, textContent });
 const renewThreads = paced(3000, () => renew(["threads"]));
 
 // tidy marks where a day begins, and offers to unfold what is too long.
@@ -29,7 +30,7 @@ function tidy() {
   }
   for (const text of $$(".body:not(.folds) > .markdown").filter((e) => e.scrollHeight > e.clientHeight + 4)) {
     text.parentElement.classList.add("folds");
-    text.after(Object.assign(document.createElement("button"), { type: "button", className: "fold", textContent: "Show all", ariaExpanded: "false" }));
+    text.after(Object.assign(newButton("fold", "Show all"), { ariaExpanded: "false" }));
   }
 }
 
@@ -50,7 +51,11 @@ function replace(old, fresh) {
   $(".replies", fresh).replaceWith($(".replies", old)); // Events do not know of them.
   const editor = $(".editor", old);
   if (editor) fresh.append(editor);
-  if ($(".body.open", old)) $(".body", fresh).replaceChildren($(".markdown", fresh), $(".fold", old)), $(".body", fresh).classList.add("folds", "open");
+  const unfolded = $(".body.open", old);
+  if (unfolded) {
+    $(".markdown", unfolded).replaceWith($(".markdown", fresh));
+    $(".body", fresh).replaceWith(unfolded);
+  }
   old.className = fresh.className;
   old.dataset.version = fresh.dataset.version;
   old.replaceChildren(...fresh.childNodes);
@@ -70,7 +75,7 @@ function trim() {
   if (messages.length <= kept || $(".editor", log)) return;
   const first = messages.at(-kept);
   while (first.previousSibling) first.previousSibling.remove();
-  const older = Object.assign(document.createElement("button"), { type: "button", className: "older", textContent: "Older messages" });
+  const older = newButton("older", "Older messages");
   older.dataset.older = `/threads/${log.dataset.thread}/history?before=${seqOf(first)}`;
   log.prepend(older);
   nearTop.observe(older);
@@ -146,7 +151,9 @@ on("click", ".fold", (button) => {
 
 on("click", ".if-reply", (link, event) => {
   const replies = $(".replies[href]", link.closest(".message"));
-  if (replies) event.preventDefault(), replies.click();
+  if (!replies) return;
+  event.preventDefault();
+  replies.click();
 });
 
 async function edit(button) {
@@ -204,6 +211,9 @@ if (log) {
     following = atEnd() && !("past" in log.dataset);
     if (following) $("#latest").hidden = true;
   });
-  new ResizeObserver(() => (tidy(), following && toEnd())).observe(scroll);
+  new ResizeObserver(() => {
+    tidy();
+    if (following) toEnd();
+  }).observe(scroll);
   $$(".older").forEach((older) => nearTop.observe(older));
 }

@@ -8,7 +8,7 @@
 // data-confirm asks first. data-once names the field for an id that makes a retry harmless.
 import { $, $$, on, parse, renew, toast } from "./page.js";
 
-export async function post(url, values) {
+async function post(url, values) {
   try {
     return await (await fetch(url, { method: "POST", body: values })).json();
   } catch {
@@ -43,7 +43,10 @@ function ask(dialog) {
 
 function clearErrors(form) {
   for (const error of $$(".error", form)) error.remove();
-  for (const field of $$("[aria-invalid]", form)) field.removeAttribute("aria-invalid"), field.removeAttribute("aria-errormessage");
+  for (const field of $$("[aria-invalid]", form)) {
+    field.removeAttribute("aria-invalid");
+    field.removeAttribute("aria-errormessage");
+  }
 }
 
 let errorCount = 0;
@@ -82,12 +85,12 @@ async function submit(form, button) {
   }
   const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
   const values = valuesOf(form);
+  clearErrors(form);
   let outcome = await post(url, values);
   if (outcome.code === "step_up_required") {
     if (!(await ask($("#step-up")))) return;
     outcome = await post(url, values);
   }
-  clearErrors(form);
   if (outcome.reason === "totp_required") {
     $("[data-totp]", form).hidden = false;
     return $("[data-totp] input", form).focus();
@@ -151,7 +154,10 @@ function schedulePreview(form) {
 on("answered", "#step-up", (dialog) => dialog.close("yes"));
 
 // Neither a password nor a secret outlasts its dialog.
-$("#step-up")?.addEventListener("close", ({ target }) => ($("form", target).reset(), clearErrors(target)));
+$("#step-up")?.addEventListener("close", ({ target }) => {
+  $("form", target).reset();
+  clearErrors(target);
+});
 $("#result")?.addEventListener("close", ({ target }) => target.open || $("div", target).replaceChildren());
 
 // Enter sends, except on a touch keyboard, where it is the only way to start a line.

@@ -1,5 +1,4 @@
 // This tab's end of the event stream, and the unread marks that follow from it.
-import { post } from "./forms.js";
 import { $, paced, renew } from "./page.js";
 
 const { channel, me } = document.body.dataset;
@@ -17,21 +16,24 @@ function setUnread(id, unread) {
   showUnread();
 }
 
-// Paced, because each call draws on the reader's rate limit.
-const saveRead = paced(2000, async () => {
-  if (!reading()) return;
-  const { code } = await post(`/do/MarkChannelRead?channel_id=${channel}`);
-  if (!code) port.postMessage({ read: channel });
-});
+let unsaved = false;
+function saveRead() {
+  if (!unsaved) return;
+  unsaved = false;
+  navigator.sendBeacon(`/do/MarkChannelRead?channel_id=${channel}`); // A beacon outlives the page.
+  port.postMessage({ read: channel });
+}
+const saveReadSoon = paced(2000, saveRead); // Each call draws on the reader's rate limit.
 
 function catchUp() {
   if (!reading() || !channelLink(channel)?.matches(".unread")) return showUnread();
   setUnread(channel, false);
-  saveRead();
+  unsaved = true;
+  saveReadSoon();
 }
 
 function receive({ data }, apply) {
-  if (data.end === "unauthenticated" || data.end === "resync_required") return location.reload();
+  if (data.reload) return location.reload();
   if (data.read) return setUnread(data.read, false);
   if ("online" in data) $("#offline").hidden = data.online;
   seq = data.seq ?? seq;
@@ -59,6 +61,7 @@ export function follow(apply) {
   document.addEventListener("renewed", catchUp);
   document.addEventListener("visibilitychange", () => {
     if (!shared) (document.hidden ? leave : join)(); // Without sharing, only a tab in view holds a connection.
+    if (document.hidden) saveRead();
     catchUp();
   });
   catchUp();

@@ -29,10 +29,12 @@ function retry() {
 }
 
 function receive({ seq, changes = [], end }) {
-  if (end) {
-    tell({ end });
-    return retry();
+  if (end === "unauthenticated" || end === "resync_required") {
+    tell({ reload: true });
+    tabs.clear(); // A tab that is asleep would otherwise end the next stream too.
+    return open();
   }
+  if (end) return retry();
   failures = 0;
   clearTimeout(timer);
   timer = setTimeout(retry, keepAliveMissed);
