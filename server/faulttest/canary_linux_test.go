@@ -154,7 +154,7 @@ func (c *canaries) checkSignals() {
 	} {
 		for _, text := range wanted {
 			if !strings.Contains(c.outputs[where], text) {
-				c.t.Errorf("the %s lack %s: %q", where, text, regexp.MustCompile("bothy_webhook_subs.*").FindAllString(c.outputs[where], -1))
+				c.t.Errorf("the %s lack %s", where, text)
 			}
 		}
 	}

@@ -73,7 +73,7 @@ func (c *canaries) deliver(r *outgoingtest.Receiver) {
 	for _, url := range []string{"https://other.example.com/" + receiverPath, "http://" + r.Host + "/" + receiverPath, "https://a:" + fixedHeader + "@" + r.Host, "https://%zz/" + receiverPath} {
 		c.try(http.MethodPatch, subscription, fmt.Sprintf(`{"url": %q}`, url), "Authorization", "Bearer "+c.owner.Token)
 	}
-	c.try(http.MethodPost, "/apps/"+app+"/webhooks", fmt.Sprintf(`{"url": %q, "event_types": ["message.created"], "headers": {"X-Key": "%s\n"}}`, r.URL, fixedHeader),
+	c.try(http.MethodPost, "/apps/"+app+"/webhooks", fmt.Sprintf(`{"url": %q, "event_types": ["message.created"], "headers": {"X-Key": "%s\na"}}`, r.URL, fixedHeader),
 		"Authorization", "Bearer "+c.owner.Token)
 }
 
