@@ -21,7 +21,7 @@ lint: $(TOOLS) ## Vet and lint the Go code and the API
 	buf lint proto
 
 generate: $(TOOLS) ## Write gen/ and the reference pages in docs/
-	rm -rf gen/bothy gen/db
+	rm -rf gen/bothy gen/db .cache/openapi
 	go run ./proto/internal/imports .cache/proto
 	buf format --write proto
 	buf generate

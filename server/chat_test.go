@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/config"
 	"example.com/bothy/server/ids"
 	"example.com/bothy/server/servertest"
@@ -250,5 +251,26 @@ func TestPaging(t *testing.T) {
 	}
 	for _, limit := range []string{"0", "201", "many", "1&limit=2"} {
 		owner.Get(messages+"?limit="+limit).Want(400).Has("errors.0.pointer", "/limit")
+	}
+}
+
+func TestPagesOfLargeMessagesFitADefaultGRPCClient(t *testing.T) {
+	n := start(t)
+	thread := n.Alerts().Thread
+	const count = 80
+	for range count {
+		say(n.Owner(), thread, strings.Repeat("a", int(n.Config.Message.MaxContentBytes)))
+	}
+	messages, got := bothyv1.NewMessageServiceClient(n.Dial(n.Addrs.GRPC)), 0
+	for cursor := new(""); cursor != nil; {
+		page, err := messages.ListMessages(servertest.WithToken(t.Context(), n.Owner().Token),
+			&bothyv1.ListMessagesRequest{ThreadId: thread, Limit: new(int32(200)), Cursor: *cursor})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, cursor = got+len(page.GetItems()), page.NextCursor
+	}
+	if got != count {
+		t.Errorf("got %d messages, want %d", got, count)
 	}
 }

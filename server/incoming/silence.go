@@ -58,6 +58,9 @@ func (s *Service) CheckSilence(ctx context.Context) error {
 
 // heardFrom restarts the wait for a webhook in the transaction of its post, and ends its alarm.
 func (s *Service) heardFrom(ctx context.Context, tx *eventlog.Tx, h *hook) error {
+	if now := tx.Now.UnixNano(); h.touchedAt.Swap(now) == now { // Once is enough for all its posts in one commit.
+		return nil
+	}
 	wasSilent, err := tx.NoteExpectedPost(ctx, tx.Now, h.ID)
 	if err != nil || !wasSilent {
 		return err

@@ -15,6 +15,8 @@ import (
 const (
 	defaultLimit  = 50
 	bindingLength = 8
+	// pageBytes ends a page early, so that a gRPC client with default limits can receive it.
+	pageBytes = 3 << 20
 )
 
 var errCursor = fault.New(fault.CursorInvalid, "Pass a next_cursor of this same list, with the same filters, or start without a cursor.")
@@ -27,9 +29,9 @@ type listRequest interface {
 
 // page serves a list request. fetch returns up to limit rows that follow a position, which is the zero
 // value on the first page. A position is of a fixed size, such as an id or a seq.
-func page[Position, Row, Item any](
-	request listRequest, fetch func(from Position, limit int32) ([]Row, error), position func(Row) Position, convert func(Row) *Item,
-) (items []*Item, next *string, err error) {
+func page[Position, Row any, Item proto.Message](
+	request listRequest, fetch func(from Position, limit int32) ([]Row, error), position func(Row) Position, convert func(Row) Item,
+) (items []Item, next *string, err error) {
 	var from Position
 	if err := decodeCursor(request, &from); err != nil {
 		return nil, nil, err
@@ -39,11 +41,16 @@ func page[Position, Row, Item any](
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(rows) > int(limit) {
-		rows = rows[:limit]
-		next, err = encodeCursor(request, position(rows[limit-1]))
+	size := 0
+	for i, row := range rows {
+		if i == int(limit) || size >= pageBytes {
+			next, err = encodeCursor(request, position(rows[i-1]))
+			break
+		}
+		items = append(items, convert(row))
+		size += proto.Size(items[i])
 	}
-	return convertAll(rows, convert), next, err
+	return items, next, err
 }
 
 func convertAll[Row, Item any](rows []Row, convert func(Row) Item) []Item {

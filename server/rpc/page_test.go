@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"google.golang.org/protobuf/types/known/wrapperspb"
 	"pgregory.net/rapid"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
@@ -22,12 +23,12 @@ func TestPagesOfAnySizeGiveEachRowOnce(t *testing.T) {
 		var got []int64
 		for next := new(""); next != nil; {
 			request := &bothyv1.ListSpacesRequest{Cursor: *next, Limit: new(rapid.Int32Range(1, 5).Draw(t, "limit"))}
-			items, cursor, err := page(request, fetch, func(row int64) int64 { return row }, func(row int64) *int64 { return &row })
+			items, cursor, err := page(request, fetch, func(row int64) int64 { return row }, wrapperspb.Int64)
 			if err != nil || len(items) == 0 && len(rows) > 0 || len(items) > int(request.GetLimit()) {
 				t.Fatalf("got %d items and %v", len(items), err)
 			}
 			for _, item := range items {
-				got = append(got, *item)
+				got = append(got, item.GetValue())
 			}
 			next = cursor
 		}
