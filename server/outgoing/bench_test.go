@@ -45,7 +45,7 @@ func BenchmarkDrain(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
-			defer worker.Stop()
+			defer func() { _ = worker.Stop() }()
 			servertest.Eventually(b, "the backlog", func() bool { return w.count("webhook_cursor WHERE seq = (SELECT max(seq) FROM events)") == 1 })
 			b.ReportAllocs()
 			b.ResetTimer()

@@ -167,7 +167,7 @@ func (c *courier) sendRun(heads db.LookAtLaneRow, entitled entitlement) (sentAll
 		a := c.send(ctx, c.to, e.Event, open, heads.Replays[i])
 		cancel()
 		if a.Failure != "" && c.attempts.Err() != nil { // Cut off by a stop, which is not the receiver's fault.
-			return false, nil
+			return false, errLetGo
 		}
 		c.observe(c.to, e.Event, a, heads.Replays[i])
 

@@ -212,7 +212,7 @@ func TestSignalsSayWhatHappenedAndNoSecret(t *testing.T) {
 	for _, span := range w.Spans.GetSpans() {
 		if span.Name == "webhook.deliver" && span.SpanKind == trace.SpanKindClient {
 			for _, a := range span.Attributes {
-				spans += fmt.Sprint(a.Key, "=", a.Value.Emit(), " ")
+				spans += fmt.Sprint(a.Key, "=", a.Value.String(), " ")
 			}
 		}
 	}

@@ -71,7 +71,7 @@ func TestNothingIsLostOrOvertakenWhateverHappens(t *testing.T) {
 	const checks = "rapid.checks" // Each check runs for seconds, so there are few unless more are asked for.
 	if f := flag.Lookup(checks); f.Value.String() == f.DefValue {
 		_ = flag.Set(checks, "6")
-		defer flag.Set(checks, f.DefValue)
+		defer func() { _ = flag.Set(checks, f.DefValue) }()
 	}
 	w := newWorld(t, quickRetries, role(config.RoleAPI))
 	workers := []*servertest.Node{w.Join(role(config.RoleWorker)), w.Join(role(config.RoleWorker))}

@@ -145,9 +145,9 @@ func (w *world) until(path string, pairs ...string) (a servertest.Answer) {
 	return a
 }
 
-func (w *world) sql(query string, args ...any) {
+func (w *world) sql(query string) {
 	w.t.Helper()
-	if _, err := w.DB.Exec(w.t.Context(), query, args...); err != nil {
+	if _, err := w.DB.Exec(w.t.Context(), query); err != nil {
 		w.t.Fatal(err)
 	}
 }

@@ -119,7 +119,7 @@ func TestAllowedHosts(t *testing.T) {
 
 		"": malformed, "hooks.example.com": malformed, "http://hooks.example.com/": malformed, "https:hooks.example.com": malformed, "https:///a": malformed,
 		"https://sam:EXAMPLE@hooks.example.com/": malformed, "https://@hooks.example.com/": malformed, "https://hooks.example.com/#": malformed,
-		"https://hooks.example.com/EXAMPLE ": malformed, "https://hooks.example.com/EXAMPLE\u200b": malformed, "https://hooks.example.com/\x00": malformed,
+		"https://hooks.example.com/EXAMPLE a": malformed, "https://hooks.example.com/EXAMPLE\u200b": malformed, "https://hooks.example.com/\x00": malformed,
 		"https://hooks.example.com:0/": malformed, "https://hooks.example.com:65979/": malformed, "https://*/": malformed,
 		"https://[fe80::1%25eth0]/": malformed, "https://hooks.example.com/EXAMPLE%zz": malformed, `https://hooks.example.com\@example.org/`: malformed,
 	} {
