@@ -75,7 +75,7 @@ func (a admitted) RegisterService(desc *grpc.ServiceDesc, service any) {
 }
 
 func (a admitted) unary(next grpc.MethodHandler) grpc.MethodHandler {
-	return func(service any, ctx context.Context, decode func(any) error, chain grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's order.
+	return func(service any, ctx context.Context, decode func(any) error, chain grpc.UnaryServerInterceptor) (any, error) {
 		conn := admission.From(ctx)
 		conn.Begin()
 		defer conn.End()
@@ -103,7 +103,7 @@ func (a admitted) unary(next grpc.MethodHandler) grpc.MethodHandler {
 // afterChain puts step between the chain and the handler, where the caller is known and a refusal is
 // logged like any other.
 func afterChain(next grpc.MethodHandler, step func(context.Context, any, grpc.UnaryHandler) (any, error)) grpc.MethodHandler {
-	return func(service any, ctx context.Context, decode func(any) error, chain grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's order.
+	return func(service any, ctx context.Context, decode func(any) error, chain grpc.UnaryServerInterceptor) (any, error) {
 		return next(service, ctx, decode, func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
 			return chain(ctx, request, info, func(ctx context.Context, request any) (any, error) { return step(ctx, request, handler) })
 		})

@@ -31,7 +31,7 @@ func TestAlertRulesAndDocsNameRealSeries(t *testing.T) {
 	c.say(c.first, "a")
 	c.first.client(t, "").Post(c.hook.path(), "b").Want(http.StatusTooManyRequests)
 	servertest.Eventually(t, "a delivery", func() bool { return c.first.metric("bothy_webhook_lag_seconds_count") > 0 })
-	_, page := c.first.probe("/metrics")
+	page := c.first.scrape()
 
 	// A code has no series until it occurs.
 	codes := fmt.Sprint([]fault.Code{"ok", fault.Unavailable, fault.Internal, fault.ValidationFailed, fault.MalformedRequest, fault.PayloadTooLarge, fault.UnsupportedMediaType})

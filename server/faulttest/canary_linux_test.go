@@ -105,7 +105,7 @@ func TestNoSecretReachesAnyOutput(t *testing.T) {
 	}
 	c.outputs["events"] = c.owner.Get("/events?limit=200").Want(http.StatusOK).Body
 	servertest.Eventually(t, "a scrape that reaches the database", func() bool {
-		_, c.outputs["metrics"] = c.first.probe("/metrics")
+		c.outputs["metrics"] = c.first.scrape()
 		return strings.Contains(c.outputs["metrics"], "bothy_webhook_backlog{")
 	})
 	c.first.stop()

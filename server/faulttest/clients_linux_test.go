@@ -58,8 +58,15 @@ func (s sender) grpc(t *testing.T, addr string, options ...grpc.DialOption) *grp
 	return conn
 }
 
+// head is an answer without its body.
+type head struct {
+	StatusCode int
+	Status     string
+	Header     http.Header
+}
+
 // call sends one request and reads the whole answer, of which it keeps the start. header holds names and values in turn.
-func call(client *http.Client, method, addr, path, body string, header ...string) (*http.Response, string, error) {
+func call(client *http.Client, method, addr, path, body string, header ...string) (*head, string, error) {
 	request := must(http.NewRequest(method, "http://"+addr+"/api/v1"+path, strings.NewReader(body)))
 	for i := 0; i < len(header); i += 2 {
 		request.Header.Set(header[i], header[i+1])
@@ -73,11 +80,11 @@ func call(client *http.Client, method, addr, path, body string, header ...string
 	if err == nil {
 		_, err = io.Copy(io.Discard, response.Body)
 	}
-	return response, string(start), err
+	return &head{response.StatusCode, response.Status, response.Header}, string(start), err
 }
 
 // statusOf is the status of a call as text, or "dropped".
-func statusOf(response *http.Response, _ string, err error) string {
+func statusOf(response *head, _ string, err error) string {
 	if err != nil {
 		return "dropped"
 	}

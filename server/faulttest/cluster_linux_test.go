@@ -60,9 +60,9 @@ func (c *cluster) file(name string) string {
 }
 
 // add starts another node.
-func (c *cluster) add(role string, env ...string) *node {
+func (c *cluster) add(role string) *node {
 	c.t.Helper()
-	n := c.prepare(role, env...)
+	n := c.prepare(role)
 	n.start()
 	return n
 }
@@ -94,22 +94,21 @@ func (c *cluster) newHook(name string) hook {
 }
 
 // say posts text through the first webhook.
-func (c *cluster) say(n *node, text string) string {
+func (c *cluster) say(n *node, text string) {
 	c.t.Helper()
-	return n.client(c.t, "").Post(c.hook.path(), J{"content_md": text}).Want(http.StatusCreated).Text("message_id")
+	n.client(c.t, "").Post(c.hook.path(), J{"content_md": text}).Want(http.StatusCreated)
 }
 
-// probe returns a page of the internal listener.
-func (n *node) probe(path string) (status int, body string) {
-	response := must(http.Get("http://" + n.addrs().InternalHTTP + path))
+func (n *node) scrape() string {
+	response, err := http.Get("http://" + n.addrs().InternalHTTP + "/metrics")
+	check(n.t, err)
 	defer response.Body.Close()
-	return response.StatusCode, string(must(io.ReadAll(response.Body)))
+	return string(must(io.ReadAll(response.Body)))
 }
 
 // metric returns the sum of the series with this name that have all the labels.
 func (n *node) metric(name string, labels ...string) (sum float64) {
-	_, page := n.probe("/metrics")
-	for line := range strings.Lines(page) {
+	for line := range strings.Lines(n.scrape()) {
 		if (strings.HasPrefix(line, name+"{") || strings.HasPrefix(line, name+" ")) &&
 			!slices.ContainsFunc(labels, func(label string) bool { return !strings.Contains(line, label) }) {
 			sum += must(strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64))

@@ -71,7 +71,7 @@ func (d *database) count(from string, args ...any) int {
 	return must(rows[int](d, "SELECT count(*) FROM "+from, args...))[0]
 }
 
-func (d *database) exec(sql string, args ...any) { must(rows[any](d, sql, args...)) }
+func (d *database) exec(sql string) { must(rows[any](d, sql)) }
 
 func (d *database) log() string { return string(must(os.ReadFile(d.logPath))) }
 
