@@ -7,7 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+
 	"example.com/bothy/server/config"
+	"example.com/bothy/server/instance"
 	"example.com/bothy/server/servertest"
 )
 
@@ -78,6 +82,24 @@ func TestAlertsShowTheirState(t *testing.T) {
 	say(n.Owner(), n.Alerts().Thread, "**FIRING** typed by a person")
 	b.see(".message", "typed by a person")
 	b.miss(".alert.bad", "")
+}
+
+func TestAPhoneWithoutSharedWorkers(t *testing.T) {
+	n := servertest.Start(t)
+	other := n.Channel("ops", "text")
+	b := newBrowser(t, n)
+	if _, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: "delete window.SharedWorker"}); err != nil {
+		t.Fatal(err)
+	}
+	b.do(chromedp.EmulateViewport(390, 800))
+	b.open("/")
+	b.signIn(instance.OwnerHandle, n.File(instance.OwnerPasswordFile))
+	b.click("#menu", "")
+	b.click("#sidebar a", "ops")
+	b.see("h1", "ops")
+	b.until("!window.SharedWorker")
+	say(n.Owner(), other.Thread, hostile)
+	b.see(".message", "onerror")
 }
 
 func TestForum(t *testing.T) {

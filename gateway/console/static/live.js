@@ -9,6 +9,7 @@ let port;
 const channelLink = (id) => $(`#sidebar [data-channel="${id}"]`);
 const showUnread = () => (document.title = ($("#sidebar .unread") ? "● " : "") + title);
 const reading = () => !document.hidden && $("[data-reading]") && !$("[data-past]");
+const signingOut = () => $("[action='/do/DeleteSession'][aria-busy=true]"); // Then the tab is on its way already.
 const renewFrame = paced(2000, () => renew(["sidebar", "channel-head"]));
 
 function setUnread(id, unread) {
@@ -33,7 +34,7 @@ function catchUp() {
 }
 
 function receive({ data }, apply) {
-  if (data.reload) return location.reload();
+  if (data.reload) return signingOut() || location.reload();
   if (data.read) return setUnread(data.read, false);
   if ("online" in data) $("#offline").hidden = data.online;
   seq = data.seq ?? seq;
