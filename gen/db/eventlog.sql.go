@@ -240,6 +240,17 @@ func (q *Queries) GetMessageVersions(ctx context.Context, seqs []int64, ids []id
 	return items, nil
 }
 
+const isAnyonePresent = `-- name: IsAnyonePresent :one
+SELECT (NOT pg_try_advisory_xact_lock(hashtext('bothy.nodes')))::boolean AS present
+`
+
+func (q *Queries) IsAnyonePresent(ctx context.Context) (bool, error) {
+	row := q.db.QueryRow(ctx, isAnyonePresent)
+	var present bool
+	err := row.Scan(&present)
+	return present, err
+}
+
 const listEvents = `-- name: ListEvents :many
 SELECT e.seq, e.occurred_at, e.id, e.actor_id, e.space_id, e.channel_id, e.thread_id, e.audience_id, e.message_id, e.message_version, e.message_bytes, e.type, e.payload, (SELECT kind FROM principals WHERE id = e.actor_id) AS actor_kind
 FROM events e WHERE e.seq > $1 ORDER BY e.seq LIMIT $2
@@ -291,6 +302,15 @@ SELECT lock_log($1)
 
 func (q *Queries) LockLog(ctx context.Context, decidedOn int64) error {
 	_, err := q.db.Exec(ctx, lockLog, decidedOn)
+	return err
+}
+
+const markPresent = `-- name: MarkPresent :exec
+SELECT pg_advisory_lock_shared(hashtext('bothy.nodes'))
+`
+
+func (q *Queries) MarkPresent(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, markPresent)
 	return err
 }
 

@@ -55,3 +55,9 @@ SELECT pg_notify('bothy_log', @node::text);
 SELECT pg_terminate_backend(a.pid) FROM pg_catalog.pg_stat_activity a
 WHERE a.backend_xid = (SELECT xmax FROM log_head WHERE one) AND a.wait_event IN ('ClientRead', 'ClientWrite')
   AND clock_timestamp() - a.query_start > @stalled_for::interval;
+
+-- name: MarkPresent :exec
+SELECT pg_advisory_lock_shared(hashtext('bothy.nodes'));
+
+-- name: IsAnyonePresent :one
+SELECT (NOT pg_try_advisory_xact_lock(hashtext('bothy.nodes')))::boolean AS present;

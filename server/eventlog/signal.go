@@ -98,6 +98,11 @@ func (l *Log) Run(ctx context.Context) {
 	}
 }
 
+// HasNodes reports whether any node is in [Log.Run] on conn's database.
+func HasNodes(ctx context.Context, conn *pgx.Conn) (bool, error) {
+	return db.New(conn).IsAnyonePresent(ctx)
+}
+
 func (l *Log) listen(ctx context.Context, node string) error {
 	conn, err := l.DB.Direct(ctx)
 	if err != nil {
@@ -105,6 +110,9 @@ func (l *Log) listen(ctx context.Context, node string) error {
 	}
 	defer conn.Close(ctx)
 	if _, err := conn.Exec(ctx, "LISTEN bothy_log"); err != nil {
+		return err
+	}
+	if err := db.New(conn).MarkPresent(ctx); err != nil {
 		return err
 	}
 	for {
