@@ -1,0 +1,121 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"net"
+	"slices"
+
+	"golang.org/x/net/http2"
+	"golang.org/x/net/http2/hpack"
+	"google.golang.org/protobuf/proto"
+
+	bothyv1 "example.com/bothy/gen/bothy/v1"
+)
+
+const (
+	maxFrame      = 16 << 10
+	initialWindow = 1<<16 - 1
+)
+
+// grpcConn is to gRPC what [httpConn] is to REST: unary calls, one at a time, on bare HTTP/2 frames.
+type grpcConn struct {
+	net.Conn
+	out     *bufio.Writer
+	framer  *http2.Framer
+	encoder *hpack.Encoder
+	decoder *hpack.Decoder
+	block   bytes.Buffer
+	message []byte
+
+	stream uint32
+	// window is how much the connection may still send. One request always fits the window of its stream.
+	window          int
+	status, problem string
+}
+
+func dialGRPC(addr string) *grpcConn {
+	conn := must(net.Dial("tcp", addr))
+	c := &grpcConn{Conn: conn, out: bufio.NewWriterSize(conn, 2*initialWindow), stream: 1, window: initialWindow}
+	c.framer, c.encoder = http2.NewFramer(c.out, bufio.NewReader(conn)), hpack.NewEncoder(&c.block)
+	c.framer.SetReuseFrames()
+	c.decoder = hpack.NewDecoder(4096, func(f hpack.HeaderField) {
+		switch f.Name {
+		case "grpc-status":
+			c.status = f.Value
+		case "grpc-message":
+			c.problem = f.Value
+		}
+	})
+	must(c.out.WriteString(http2.ClientPreface))
+	check(c.framer.WriteSettings())
+	check(c.framer.WriteWindowUpdate(0, math.MaxInt32-initialWindow))
+	return c
+}
+
+var callHeaders = []header{
+	{":method", "POST"}, {":scheme", "http"}, {":path", bothyv1.HookService_PostIncomingWebhook_FullMethodName},
+	{":authority", "bothy"}, {"content-type", "application/grpc"}, {"te", "trailers"},
+}
+
+func (c *grpcConn) post(h hook, r *request) (err error) {
+	call := &bothyv1.PostIncomingWebhookRequest{WebhookId: h.id, Token: h.token, Post: &bothyv1.PostIncomingWebhookRequest_Body{Body: r.body}}
+	if c.message, err = (proto.MarshalOptions{}).MarshalAppend(append(c.message[:0], 0, 0, 0, 0, 0), call); err != nil {
+		return err
+	}
+	binary.BigEndian.PutUint32(c.message[1:], uint32(len(c.message)-5))
+	c.block.Reset()
+	for _, h := range slices.Concat(callHeaders, r.headers) {
+		_ = c.encoder.WriteField(hpack.HeaderField{Name: h.name, Value: h.value})
+	}
+
+	// A failed write shows when the buffer is flushed.
+	c.stream, c.status = c.stream+2, ""
+	_ = c.framer.WriteHeaders(http2.HeadersFrameParam{StreamID: c.stream, BlockFragment: c.block.Bytes(), EndHeaders: true})
+	for rest := c.message; len(rest) > 0 && err == nil; {
+		size := min(len(rest), maxFrame, c.window)
+		if size == 0 {
+			err = c.receive()
+			continue
+		}
+		_ = c.framer.WriteData(c.stream, size == len(rest), rest[:size])
+		rest, c.window = rest[size:], c.window-size
+	}
+	for c.status == "" && err == nil {
+		err = c.receive()
+	}
+	if err == nil && c.status != "0" {
+		return fmt.Errorf("refused with gRPC status %s: %s", c.status, c.problem)
+	}
+	return err
+}
+
+// receive sends what has been written and handles one frame.
+func (c *grpcConn) receive() error {
+	if err := c.out.Flush(); err != nil {
+		return err
+	}
+	frame, err := c.framer.ReadFrame()
+	switch f := frame.(type) {
+	case *http2.HeadersFrame:
+		if _, err = c.decoder.Write(f.HeaderBlockFragment()); err == nil {
+			err = c.decoder.Close()
+		}
+	case *http2.WindowUpdateFrame:
+		if f.StreamID == 0 {
+			c.window += int(f.Increment)
+		}
+	case *http2.SettingsFrame:
+		if !f.IsAck() {
+			err = c.framer.WriteSettingsAck()
+		}
+	case *http2.PingFrame:
+		err = c.framer.WritePing(true, f.Data)
+	case *http2.RSTStreamFrame, *http2.GoAwayFrame:
+		err = fmt.Errorf("the server ended the call with %v", f)
+	}
+	return err
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http/httputil"
+	"strconv"
+)
+
+// httpConn is as little of an HTTP/1.1 client as will do. It shares the cores with the server, as pgbench
+// does with PostgreSQL, and net/http would take as much of them as the server itself.
+type httpConn struct {
+	net.Conn
+	in       *bufio.Reader
+	out      []byte
+	received bytes.Buffer
+}
+
+func dialHTTP(addr string) *httpConn {
+	conn := must(net.Dial("tcp", addr))
+	return &httpConn{Conn: conn, in: bufio.NewReader(conn)}
+}
+
+func (c *httpConn) post(h hook, r *request) error {
+	c.out = fmt.Appendf(c.out[:0], "POST /api/v1/hooks/%s/%s HTTP/1.1\r\nHost: bothy\r\nContent-Type: application/json\r\nContent-Length: %d\r\n", h.id, h.token, len(r.body))
+	return c.exchange(r.headers, r.body)
+}
+
+func (c *httpConn) get(path string, headers ...header) error {
+	c.out = fmt.Appendf(c.out[:0], "GET %s HTTP/1.1\r\nHost: bothy\r\n", path)
+	return c.exchange(headers, nil)
+}
+
+func (c *httpConn) exchange(headers []header, body []byte) error {
+	for _, h := range headers {
+		c.out = fmt.Appendf(c.out, "%s: %s\r\n", h.name, h.value)
+	}
+	c.out = append(append(c.out, "\r\n"...), body...)
+	if _, err := c.Write(c.out); err != nil {
+		return err
+	}
+	status, err := c.in.ReadSlice('\n')
+	if err != nil {
+		return err
+	}
+	succeeded := bytes.HasPrefix(status, []byte("HTTP/1.1 2"))
+	if err := readRest(c.in, &c.received); err != nil {
+		return err
+	}
+	if !succeeded {
+		return fmt.Errorf("refused: %.500s", c.received.Bytes())
+	}
+	return nil
+}
+
+// readRest reads the headers and the body of a request or an answer that Go has written.
+func readRest(in *bufio.Reader, body *bytes.Buffer) error {
+	length, chunked := 0, false
+	for {
+		line, err := in.ReadSlice('\n')
+		if err != nil {
+			return err
+		}
+		if line = bytes.TrimSpace(line); len(line) == 0 {
+			break
+		}
+		if value, ok := bytes.CutPrefix(line, []byte("Content-Length: ")); ok {
+			length, _ = strconv.Atoi(string(value))
+		}
+		chunked = chunked || string(line) == "Transfer-Encoding: chunked"
+	}
+	body.Reset()
+	if !chunked {
+		_, err := io.CopyN(body, in, int64(length))
+		return err
+	}
+	if _, err := body.ReadFrom(httputil.NewChunkedReader(in)); err != nil {
+		return err
+	}
+	_, err := in.Discard(len("\r\n"))
+	return err
+}

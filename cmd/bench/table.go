@@ -1,0 +1,107 @@
+package main
+
+import (
+	"fmt"
+	"log"
+	"slices"
+	"strconv"
+)
+
+// figure is one row of a table.
+type figure struct {
+	name string
+	// over is the figure of the same table that this one is a ratio of, if any.
+	over *figure
+	// atLeast is the goal for that ratio, and under the goal for the value itself.
+	atLeast, under float64
+	// fullOnly says that the figure makes no sense on an empty database.
+	fullOnly bool
+	sample   func(*node) float64
+
+	// samples holds what was measured on each node, by round.
+	samples [2][]float64
+}
+
+// table takes and prints figures. It samples them in turn, round after round, so that the two sides of
+// a ratio have met the same state of the machine.
+func (b *bench) table(title string, figures ...*figure) {
+	wanted := map[*figure]bool{}
+	for _, f := range figures {
+		if b.only.MatchString(title+": "+f.name) && (!f.fullOnly || len(b.nodes) > 1) {
+			wanted[f], wanted[f.over] = true, true
+		}
+	}
+	if figures = slices.DeleteFunc(figures, func(f *figure) bool { return !wanted[f] }); len(figures) == 0 {
+		return
+	}
+	log.Print(title)
+	for range b.rounds {
+		for i, n := range b.nodes {
+			for _, f := range figures {
+				if n.messages > 0 || !f.fullOnly {
+					check(b.ctx.Err())
+					f.samples[i] = append(f.samples[i], f.sample(n))
+				}
+			}
+		}
+	}
+
+	fmt.Printf("\n| %s | Empty | Ratio | Full | Ratio | Goal | Full / empty |\n|---|--:|--:|--:|--:|--:|--:|\n", title)
+	for _, f := range figures {
+		fmt.Printf("| %s |", f.name)
+		for i, samples := range f.samples {
+			ratio := ""
+			if f.over != nil {
+				ratio = ratioOf(samples, f.over.samples[i], f.atLeast)
+			}
+			fmt.Printf(" %s | %s |", valueOf(samples, f.under), ratio)
+		}
+		fmt.Printf(" %s | %s |\n", f.goal(), ratioOf(f.samples[1], f.samples[0], 0))
+	}
+}
+
+func (f *figure) goal() string {
+	switch {
+	case f.atLeast > 0:
+		return fmt.Sprint(f.atLeast)
+	case f.under > 0:
+		return fmt.Sprint("under ", f.under)
+	}
+	return ""
+}
+
+func valueOf(samples []float64, under float64) string {
+	if len(samples) == 0 {
+		return ""
+	}
+	value, digits := quantile(samples, 0.5), 0
+	if value < 100 {
+		digits = 1
+	}
+	return marked(strconv.FormatFloat(value, 'f', digits, 64), under > 0 && value >= under)
+}
+
+// ratioOf returns the median of the ratios of each round.
+func ratioOf(samples, base []float64, atLeast float64) string {
+	if len(samples) == 0 || len(base) == 0 {
+		return ""
+	}
+	ratios := make([]float64, len(samples))
+	for i := range samples {
+		ratios[i] = samples[i] / base[i]
+	}
+	ratio := quantile(ratios, 0.5)
+	return marked(fmt.Sprintf("%.2f", ratio), ratio < atLeast)
+}
+
+// marked sets a figure that misses its goal in bold.
+func marked(text string, missed bool) string {
+	if missed {
+		return "**" + text + "**"
+	}
+	return text
+}
+
+func quantile(values []float64, q float64) float64 {
+	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)))]
+}
