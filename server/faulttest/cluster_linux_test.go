@@ -78,7 +78,7 @@ func (c *cluster) prepare(role string, env ...string) *node {
 	c.t.Cleanup(func() {
 		n.kill()
 		for line := range strings.Lines(n.log()) {
-			if strings.Contains(line, `"bothy.code":"internal_error"`) || strings.Contains(line, "panic") {
+			if strings.Contains(line, `"bothy.code":"internal_error"`) || strings.Contains(line, "panic") || strings.Contains(line, "DATA RACE") {
 				c.t.Errorf("a node failed: %s", line)
 				return
 			}
