@@ -22,7 +22,7 @@ const stalledAfter = 30 * time.Second
 // serveEvents is WatchEvents as server-sent events.
 func (g *Gateway) serveEvents(w http.ResponseWriter, r *http.Request, _ map[string]string) {
 	query := r.URL.Query()
-	if last := r.Header.Get("Last-Event-Id"); last != "" {
+	if last := exchange.From(r.Context()).Header.Get("Last-Event-Id"); last != "" {
 		query.Set("after", last)
 	}
 	request := &bothyv1.WatchEventsRequest{}

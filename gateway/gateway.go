@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"strings"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
@@ -76,7 +77,6 @@ func (g *Gateway) Internal(ctx context.Context, rest http.Handler) (http.Handler
 func (g *Gateway) newMux() *runtime.ServeMux {
 	return runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, answerMarshaler{&runtime.HTTPBodyMarshaler{Marshaler: &runtime.JSONPb{MarshalOptions: exchange.JSON}}}),
-		runtime.WithIncomingHeaderMatcher(func(string) (string, bool) { return "", false }), // The exchange has them.
 		runtime.WithDisablePathLengthFallback(), // It would read a form before any check.
 		runtime.WithForwardResponseOption(writeStatus),
 		runtime.WithForwardResponseRewriter(chooseBody),
@@ -107,13 +107,23 @@ func (g *Gateway) edge(api http.Handler, proxies []netip.Prefix, rest http.Handl
 
 		b := &body{gateway: g, request: r}
 		defer b.finish(w)
-		e.Load, inner.Body = b.load, http.NoBody
+		// The generated handlers would read the body and judge the headers before any check.
+		e.Load, inner.Body, inner.Header = b.load, http.NoBody, nil
+		if strings.HasPrefix(path, apiRoot+"/hooks/") { // Senders add all sorts of things to a URL.
+			inner.PostForm, inner.Form = noForm, noForm
+			if r.URL.RawQuery != "" {
+				inner.Form = url.Values{"wait": {strings.ToValidUTF8(r.URL.Query().Get("wait"), "")}}
+			}
+		}
 		w.Header()["Cache-Control"], w.Header()["X-Content-Type-Options"] = noStore, noSniff
 		api.ServeHTTP(w, inner)
 	})
 }
 
-var noStore, noSniff = []string{"no-store"}, []string{"nosniff"}
+var (
+	noStore, noSniff = []string{"no-store"}, []string{"nosniff"}
+	noForm           = url.Values{}
+)
 
 func writeStatus(ctx context.Context, w http.ResponseWriter, _ proto.Message) error {
 	e := exchange.From(ctx)

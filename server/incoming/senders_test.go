@@ -66,11 +66,11 @@ func TestAwkwardRequests(t *testing.T) {
 		return w.newest(thread)
 	}
 
-	for _, label := range []string{"application/json", "application/x-www-form-urlencoded", "text/plain; charset=utf-8", "application/xml", "json", ""} {
+	for _, label := range []string{"application/json", "application/x-www-form-urlencoded", "text/plain; charset=utf-8", "application/xml", "json", ";", "application/json; charset", ""} {
 		const text = "a+b; 5% https://example.com/?x=1&y=2"
 		contains(t, strings.ReplaceAll(arrives(http.StatusOK, J{"text": text}, "Content-Type", label), `\`, ""), "a+b; 5% ", "https://example.com/?x=1&y=2")
 	}
-	equal(t, "the messages", len(w.texts(thread)), 6)
+	equal(t, "the messages", len(w.texts(thread)), 8)
 	equal(t, "a byte order mark", arrives(http.StatusCreated, "\ufeff"+`{"content_md": "Marked"}`), "Marked")
 	equal(t, "NUL", arrives(http.StatusOK, J{"text": "a\x00b"}), "a b")
 	contains(t, w.post(hook, "{\"text\": \"a\nb\"}").Want(http.StatusBadRequest).Text("detail"), "offset 11", "line break")
@@ -86,6 +86,6 @@ func TestAwkwardRequests(t *testing.T) {
 	contains(t, w.post(hook, largest+" ").Want(http.StatusRequestEntityTooLarge).Text("detail"), "webhook_in.max_body_bytes")
 
 	w.message(w.Anonymous().Post(hook.URL+"?wait=true", J{"content": "Discord"}).Want(http.StatusOK)).Has("content_md", "Discord")
-	w.Anonymous().Post(hook.URL+"/?source=cron&webhook_id="+newID(), "Slash and query").Want(http.StatusCreated)
+	w.Anonymous().Post(hook.URL+"/?source=cron;job=5%&webhook_id="+newID(), "Slash and query").Want(http.StatusCreated)
 	equal(t, "a slash and a query", w.newest(thread), "Slash and query")
 }
