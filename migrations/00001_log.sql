@@ -52,16 +52,9 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 
--- Locks the log, and aborts the transaction if it was decided on other rights than the current ones.
--- Version 0 depends on no rights.
 -- +goose StatementBegin
-CREATE FUNCTION lock_log(decided_on bigint) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    current bigint;
+CREATE FUNCTION refuse_stale_rights() RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
-    SELECT rights_version INTO current FROM log_head WHERE one FOR UPDATE;
-    IF decided_on <> 0 AND decided_on <> current THEN
-        RAISE EXCEPTION 'rights have changed; the request will be decided again' USING ERRCODE = 'BY001';
-    END IF;
+    RAISE EXCEPTION 'rights have changed; the request will be decided again' USING ERRCODE = 'BY001';
 END $$;
 -- +goose StatementEnd

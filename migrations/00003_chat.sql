@@ -64,6 +64,8 @@ CREATE TABLE messages (
     content_md    text NOT NULL,
     UNIQUE (thread_id, thread_seq)
 );
+-- Compressing a long text would take several times as long as storing it, under the log's lock.
+ALTER TABLE messages ALTER content_md SET STORAGE EXTERNAL;
 CREATE INDEX messages_deleted ON messages (deleted_at) WHERE deleted_at IS NOT NULL;
 -- Streams and deliveries hold events that they have read ahead. This makes them drop the text.
 CREATE TRIGGER rights AFTER UPDATE OF deleted_at ON messages FOR EACH ROW EXECUTE FUNCTION raise_rights_version();
@@ -78,6 +80,7 @@ CREATE TABLE message_revisions (
     content_md  text NOT NULL,
     PRIMARY KEY (message_id, version)
 );
+ALTER TABLE message_revisions ALTER content_md SET STORAGE EXTERNAL;
 CREATE INDEX message_revisions_age ON message_revisions (replaced_at);
 
 -- Proof that a post has happened, kept for good: per author for a client_msg_id, per webhook for a header.

@@ -29,6 +29,8 @@ const (
 	headerTimeout  = 10 * time.Second
 	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
+	// grpcWorkers is how many goroutines are kept for calls. A new one would grow its stack all over again.
+	grpcWorkers = 128
 	// grpcOverhead is room for the members around a body, so that the chain is the one to refuse a body
 	// that is a little too large, with an error that names the limit.
 	grpcOverhead = 64 << 10
@@ -132,6 +134,7 @@ func (f *front) serveGRPC(on net.Listener, secure *tls.Config, proxies []netip.P
 	on = f.gate.Listen(on, largest)
 	options := []grpc.ServerOption{
 		grpc.UnaryInterceptor(f.chain.Unary(proxies)), grpc.StreamInterceptor(receiving(f.chain.Stream(proxies))),
+		grpc.NumStreamWorkers(grpcWorkers),
 		grpc.MaxRecvMsgSize(int(largest)),
 		grpc.ForceServerCodecV2(waryCodec{encoding.GetCodecV2(proto.Name), int(f.chain.BodyLimit.Bytes)}),
 		grpc.StaticStreamWindowSize(grpcStreamWindow), grpc.StaticConnWindowSize(grpcConnWindow), grpc.ReadBufferSize(grpcReadBuffer),

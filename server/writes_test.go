@@ -36,7 +36,7 @@ func inOneGroup(t *testing.T, n *node, request func(i int) answer) (answers []an
 	var all sync.WaitGroup
 	defer all.Wait()
 	defer func() { _ = lock.Rollback(context.Background()) }()
-	if _, err := lock.Exec(t.Context(), "SELECT lock_log(0)"); err != nil {
+	if _, err := lock.Exec(t.Context(), "SELECT FROM log_head FOR UPDATE"); err != nil {
 		t.Fatal(err)
 	}
 	all.Go(func() {

@@ -5,8 +5,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"math"
-	"net"
 	"slices"
 
 	"golang.org/x/net/http2"
@@ -23,7 +23,7 @@ const (
 
 // grpcConn is to gRPC what [httpConn] is to REST: unary calls, one at a time, on bare HTTP/2 frames.
 type grpcConn struct {
-	net.Conn
+	io.Closer
 	out     *bufio.Writer
 	framer  *http2.Framer
 	encoder *hpack.Encoder
@@ -37,9 +37,8 @@ type grpcConn struct {
 	status, problem string
 }
 
-func dialGRPC(addr string) *grpcConn {
-	conn := must(net.Dial("tcp", addr))
-	c := &grpcConn{Conn: conn, out: bufio.NewWriterSize(conn, 2*initialWindow), stream: 1, window: initialWindow}
+func newGRPCConn(conn io.ReadWriteCloser) *grpcConn {
+	c := &grpcConn{Closer: conn, out: bufio.NewWriterSize(conn, 2*initialWindow), stream: 1, window: initialWindow}
 	c.framer, c.encoder = http2.NewFramer(c.out, bufio.NewReader(conn)), hpack.NewEncoder(&c.block)
 	c.framer.SetReuseFrames()
 	c.decoder = hpack.NewDecoder(4096, func(f hpack.HeaderField) {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"net"
 	"net/http/httputil"
 	"strconv"
 )
@@ -13,15 +12,16 @@ import (
 // httpConn is as little of an HTTP/1.1 client as will do. It shares the cores with the server, as pgbench
 // does with PostgreSQL, and net/http would take as much of them as the server itself.
 type httpConn struct {
-	net.Conn
+	io.ReadWriteCloser
 	in       *bufio.Reader
 	out      []byte
 	received bytes.Buffer
 }
 
-func dialHTTP(addr string) *httpConn {
-	conn := must(net.Dial("tcp", addr))
-	return &httpConn{Conn: conn, in: bufio.NewReader(conn)}
+func dialHTTP(addr string) *httpConn { return newHTTPConn(dialPolled(addr)) }
+
+func newHTTPConn(conn io.ReadWriteCloser) *httpConn {
+	return &httpConn{ReadWriteCloser: conn, in: bufio.NewReader(conn)}
 }
 
 func (c *httpConn) post(h hook, r *request) error {

@@ -2,7 +2,10 @@ package main
 
 import (
 	"io"
+	"net"
+	"os"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -39,24 +42,43 @@ type poster interface {
 	post(hook, *request) error
 }
 
+type dialer func(addr string) io.ReadWriteCloser
+
+func dialPolled(addr string) io.ReadWriteCloser { return must(net.Dial("tcp", addr)) }
+
+// dialBlocking waits in the kernel, as pgbench does. Go's poller would add thread wake-ups of the client's
+// own to each round trip.
+func dialBlocking(addr string) io.ReadWriteCloser {
+	conn := must(net.Dial("tcp", addr))
+	defer conn.Close()
+	file := must(conn.(*net.TCPConn).File())
+	defer file.Close()
+	fd := must(syscall.Dup(int(file.Fd())))
+	check(syscall.SetNonblock(fd, false))
+	return os.NewFile(uintptr(fd), addr)
+}
+
 // transport is an interface of the server.
 type transport struct {
 	name string
-	dial func(*node) poster
+	open func(*node, dialer) poster
 }
 
 var (
-	overREST = transport{"REST", func(n *node) poster { return dialHTTP(n.http) }}
-	overGRPC = transport{"gRPC", func(n *node) poster { return dialGRPC(n.grpc) }}
+	overREST = transport{"REST", func(n *node, dial dialer) poster { return newHTTPConn(dial(n.http)) }}
+	overGRPC = transport{"gRPC", func(n *node, dial dialer) poster { return newGRPCConn(dial(n.grpc)) }}
 )
 
 // postRate returns how many posts of a kind the node acknowledges per second.
 func (n *node) postRate(t transport, connections int, k kind) float64 {
 	n.forgetPosts()
-	hooks := k.hooks(n)
+	hooks, dial := k.hooks(n), dialPolled
+	if connections == 1 {
+		dial = dialBlocking
+	}
 	workers := make([]func() error, connections)
 	for i := range workers {
-		conn, in := t.dial(n), n.newInput()
+		conn, in := t.open(n, dial), n.newInput()
 		defer conn.Close()
 		var r request
 		workers[i] = func() error {

@@ -16,6 +16,8 @@ import (
 const (
 	eventsPerSecond = 20
 	eventsTimed     = 100
+	// The first events set up what the others use: a lease, a TLS connection, prepared statements.
+	eventsUntimed = 5
 )
 
 // watchers is a set of streams, each on a connection of its own.
@@ -56,7 +58,7 @@ func (w *watchers) close() {
 func (n *node) arrivalP99(arrivals <-chan time.Time, perPost int) float64 {
 	conn, in := dialHTTP(n.http), n.newInput()
 	defer conn.Close()
-	ms := paced(eventsPerSecond, eventsTimed, func() (took []time.Duration) {
+	ms := paced(eventsPerSecond, eventsUntimed+eventsTimed, func() (took []time.Duration) {
 		var r request
 		plain.write(in, &r)
 		sent, late := time.Now(), time.After(time.Minute)
@@ -71,7 +73,7 @@ func (n *node) arrivalP99(arrivals <-chan time.Time, perPost int) float64 {
 		}
 		return took
 	})
-	return quantile(ms, 0.99)
+	return quantile(ms[eventsUntimed*perPost:], 0.99)
 }
 
 // streams times the way from a post to those who wait for it.

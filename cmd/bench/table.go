@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"log"
+	"math"
 	"slices"
 	"strconv"
 )
@@ -103,5 +104,5 @@ func marked(text string, missed bool) string {
 }
 
 func quantile(values []float64, q float64) float64 {
-	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)))]
+	return slices.Sorted(slices.Values(values))[int(math.Ceil(q*float64(len(values))))-1]
 }

@@ -100,7 +100,7 @@ func (n *node) forgetPosts() {
 		return
 	}
 	n.sql(`
-		SELECT lock_log(0);
+		SELECT FROM log_head FOR UPDATE;
 		UPDATE log_head SET floor_seq = greatest(floor_seq, (SELECT max(seq) FROM events));
 		CREATE TEMPORARY TABLE kept_messages AS SELECT * FROM messages WHERE thread_id = $1;
 		CREATE TEMPORARY TABLE kept_events AS SELECT * FROM events WHERE channel_id = $2 AND type = 'message.created';

@@ -68,6 +68,7 @@ func serveCommand() *cobra.Command {
 			return err
 		}
 		greet(os.Stdout, node, cfg.DataDir, term.IsTerminal(int(os.Stdout.Fd())))
+		defer roomyHeap()()
 		select {
 		case <-cmd.Context().Done():
 		case err = <-node.Failed():

@@ -15,17 +15,16 @@ import (
 const appendEvents = `-- name: AppendEvents :exec
 INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread_id, audience_id,
                     message_id, message_version, message_bytes, type, payload)
-SELECT (SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1)) FROM log_head WHERE one)
-           + generate_series(1, cardinality($1::uuid[])),
-       $2, unnest($1::uuid[]), unnest($3::uuid[]), unnest($4::uuid[]),
-       unnest($5::uuid[]), unnest($6::uuid[]), unnest($7::uuid[]),
-       unnest($8::uuid[]), unnest($9::integer[]), unnest($10::integer[]),
-       unnest($11::text[]), unnest($12::jsonb[])
+SELECT (SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1)) FROM log_head WHERE one) + i,
+       $1, ($2::uuid[])[i], ($3::uuid[])[i], ($4::uuid[])[i], ($5::uuid[])[i],
+       ($6::uuid[])[i], ($7::uuid[])[i], ($8::uuid[])[i], ($9::integer[])[i],
+       ($10::integer[])[i], ($11::text[])[i], ($12::jsonb[])[i]
+FROM generate_subscripts($2::uuid[], 1) i
 `
 
 type AppendEventsParams struct {
-	Ids             []ids.ID  `json:"ids"`
 	OccurredAt      time.Time `json:"occurred_at"`
+	Ids             []ids.ID  `json:"ids"`
 	ActorIds        []ids.ID  `json:"actor_ids"`
 	SpaceIds        []ids.ID  `json:"space_ids"`
 	ChannelIds      []ids.ID  `json:"channel_ids"`
@@ -38,10 +37,11 @@ type AppendEventsParams struct {
 	Payloads        [][]byte  `json:"payloads"`
 }
 
+// Subscripts, because setting up an unnest per column would cost a lone post more than its inserts do.
 func (q *Queries) AppendEvents(ctx context.Context, arg AppendEventsParams) error {
 	_, err := q.db.Exec(ctx, appendEvents,
-		arg.Ids,
 		arg.OccurredAt,
+		arg.Ids,
 		arg.ActorIds,
 		arg.SpaceIds,
 		arg.ChannelIds,
@@ -297,9 +297,10 @@ func (q *Queries) ListEvents(ctx context.Context, after int64, maxRows int32) ([
 }
 
 const lockLog = `-- name: LockLog :exec
-SELECT lock_log($1)
+SELECT CASE WHEN $1::bigint NOT IN (0, rights_version) THEN refuse_stale_rights() END FROM log_head WHERE one FOR UPDATE
 `
 
+// Aborts the transaction if it was decided on other rights than the current ones. Version 0 depends on none.
 func (q *Queries) LockLog(ctx context.Context, decidedOn int64) error {
 	_, err := q.db.Exec(ctx, lockLog, decidedOn)
 	return err

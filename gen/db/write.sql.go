@@ -20,7 +20,7 @@ WITH kept AS (
 UPDATE messages m
 SET content_md = edit.content_md, mention_ids = edit.mention_ids, version = m.version + 1, edited_at = $1::timestamptz
 FROM (SELECT unnest($2::uuid[]) AS id, unnest($3::text[]) AS content_md,
-             nullif(string_to_array(unnest($4::text[]), ','), '{}')::uuid[] AS mention_ids) edit
+             nullif(unnest($4::text[]), '')::uuid[] AS mention_ids) edit
 WHERE m.id = edit.id
 `
 
@@ -43,15 +43,19 @@ func (q *Queries) EditMessages(ctx context.Context, arg EditMessagesParams) erro
 
 const getReceipts = `-- name: GetReceipts :many
 
-WITH want AS (SELECT unnest($1::uuid[]) AS owner_id, unnest($2::uuid[]) AS key)
-SELECT r.owner_id, r.key, r.message_id, r.thread_id, r.request_hash
-FROM want JOIN post_receipts r ON r.owner_id = want.owner_id AND r.key = want.key
-UNION ALL
-SELECT m.author_id, m.id, m.id, m.thread_id, ''::bytea
-FROM want JOIN messages m ON m.id = want.key AND m.author_id = want.owner_id AND m.client_msg_id IS NULL
+SELECT found.owner_id, found.key, found.message_id, found.thread_id, found.request_hash
+FROM (SELECT unnest($1::uuid[]) AS owner_id, unnest($2::uuid[]) AS key) want, LATERAL (
+    SELECT r.owner_id, r.key, r.message_id, r.thread_id, r.request_hash
+    FROM post_receipts r WHERE r.owner_id = want.owner_id AND r.key = want.key
+    UNION ALL
+    SELECT m.author_id, m.id, m.id, m.thread_id, ''::bytea
+    FROM messages m WHERE m.id = want.key AND m.author_id = want.owner_id AND m.client_msg_id IS NULL
+    LIMIT 1
+) found
 `
 
-// Each statement takes a whole batch of posts, as one array per column.
+// Each statement takes a whole batch of posts, as one array per column. A LIMIT in a lateral subquery
+// keeps it one look-up per key, whatever size the table had when the plan was made.
 // A message without a client_msg_id shows its id in that place, which makes that value used, too.
 func (q *Queries) GetReceipts(ctx context.Context, ownerIds []ids.ID, keys []ids.ID) ([]PostReceipt, error) {
 	rows, err := q.db.Query(ctx, getReceipts, ownerIds, keys)
@@ -80,12 +84,12 @@ func (q *Queries) GetReceipts(ctx context.Context, ownerIds []ids.ID, keys []ids
 }
 
 const getSlots = `-- name: GetSlots :many
-SELECT s.owner_id, s.key, s.closed, m.id, m.thread_id, m.author_id, m.client_msg_id, m.thread_seq, m.created_at, m.edited_at, m.deleted_at, m.origin, m.version, m.mention_ids, m.content_md, t.channel_id, grown.id AS grown_thread_id
+SELECT s.owner_id, s.key, s.closed, m.id, m.thread_id, m.author_id, m.client_msg_id, m.thread_seq, m.created_at, m.edited_at, m.deleted_at, m.origin, m.version, m.mention_ids, m.content_md,
+       (SELECT t.channel_id FROM threads t WHERE t.id = m.thread_id) AS channel_id,
+       (SELECT t.id FROM threads t WHERE t.parent_message_id = m.id) AS grown_thread_id
 FROM (SELECT unnest($1::uuid[]) AS owner_id, unnest($2::uuid[]) AS key) want
-JOIN message_slots s ON s.owner_id = want.owner_id AND s.key = want.key
+CROSS JOIN LATERAL (SELECT owner_id, key, message_id, closed FROM message_slots WHERE owner_id = want.owner_id AND key = want.key LIMIT 1) s
 JOIN messages m ON m.id = s.message_id AND m.deleted_at IS NULL
-JOIN threads t ON t.id = m.thread_id
-LEFT JOIN threads grown ON grown.parent_message_id = m.id
 `
 
 type GetSlotsRow struct {
@@ -174,12 +178,13 @@ func (q *Queries) GetStoredMessages(ctx context.Context, argIds []ids.ID) ([]Mes
 
 const insertMessages = `-- name: InsertMessages :many
 INSERT INTO messages (id, thread_id, thread_seq, author_id, client_msg_id, origin, mention_ids, content_md, created_at)
-SELECT unnest($1::uuid[]),
-       ($2::uuid[])[unnest($3::integer[])],
+SELECT ($1::uuid[])[i],
+       ($2::uuid[])[($3::integer[])[i]],
        (ARRAY(SELECT coalesce((SELECT thread_seq FROM messages WHERE thread_id = t ORDER BY thread_seq DESC LIMIT 1), 0)
-              FROM unnest($2::uuid[]) t))[unnest($3::integer[])] + unnest($4::integer[]),
-       unnest($5::uuid[]), unnest($6::uuid[]), unnest($7::text[])::message_origin,
-       nullif(string_to_array(unnest($8::text[]), ','), '{}')::uuid[], unnest($9::text[]), $10
+              FROM unnest($2::uuid[]) t))[($3::integer[])[i]] + ($4::integer[])[i],
+       ($5::uuid[])[i], ($6::uuid[])[i], ($7::text[])[i]::message_origin,
+       nullif(($8::text[])[i], '')::uuid[], ($9::text[])[i], $10
+FROM generate_subscripts($1::uuid[], 1) i
 RETURNING thread_seq
 `
 

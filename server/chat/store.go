@@ -112,11 +112,14 @@ func (p *plan) storeMessages(ctx context.Context, q *db.Queries) error {
 
 // joined writes a list as text, because an array of lists of different lengths cannot be a parameter.
 func joined(list []ids.ID) string {
+	if len(list) == 0 {
+		return ""
+	}
 	texts := make([]string, len(list))
 	for i, id := range list {
 		texts[i] = id.String()
 	}
-	return strings.Join(texts, ",")
+	return "{" + strings.Join(texts, ",") + "}"
 }
 
 // loadPast reads what the database holds under the keys of a group. After an attempt whose answer was

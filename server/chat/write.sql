@@ -1,21 +1,25 @@
--- Each statement takes a whole batch of posts, as one array per column.
+-- Each statement takes a whole batch of posts, as one array per column. A LIMIT in a lateral subquery
+-- keeps it one look-up per key, whatever size the table had when the plan was made.
 
 -- name: GetReceipts :many
 -- A message without a client_msg_id shows its id in that place, which makes that value used, too.
-WITH want AS (SELECT unnest(@owner_ids::uuid[]) AS owner_id, unnest(@keys::uuid[]) AS key)
-SELECT r.owner_id, r.key, r.message_id, r.thread_id, r.request_hash
-FROM want JOIN post_receipts r ON r.owner_id = want.owner_id AND r.key = want.key
-UNION ALL
-SELECT m.author_id, m.id, m.id, m.thread_id, ''::bytea
-FROM want JOIN messages m ON m.id = want.key AND m.author_id = want.owner_id AND m.client_msg_id IS NULL;
+SELECT found.owner_id, found.key, found.message_id, found.thread_id, found.request_hash
+FROM (SELECT unnest(@owner_ids::uuid[]) AS owner_id, unnest(@keys::uuid[]) AS key) want, LATERAL (
+    SELECT r.owner_id, r.key, r.message_id, r.thread_id, r.request_hash
+    FROM post_receipts r WHERE r.owner_id = want.owner_id AND r.key = want.key
+    UNION ALL
+    SELECT m.author_id, m.id, m.id, m.thread_id, ''::bytea
+    FROM messages m WHERE m.id = want.key AND m.author_id = want.owner_id AND m.client_msg_id IS NULL
+    LIMIT 1
+) found;
 
 -- name: GetSlots :many
-SELECT s.owner_id, s.key, s.closed, sqlc.embed(m), t.channel_id, grown.id AS grown_thread_id
+SELECT s.owner_id, s.key, s.closed, sqlc.embed(m),
+       (SELECT t.channel_id FROM threads t WHERE t.id = m.thread_id) AS channel_id,
+       (SELECT t.id FROM threads t WHERE t.parent_message_id = m.id) AS grown_thread_id
 FROM (SELECT unnest(@owner_ids::uuid[]) AS owner_id, unnest(@keys::uuid[]) AS key) want
-JOIN message_slots s ON s.owner_id = want.owner_id AND s.key = want.key
-JOIN messages m ON m.id = s.message_id AND m.deleted_at IS NULL
-JOIN threads t ON t.id = m.thread_id
-LEFT JOIN threads grown ON grown.parent_message_id = m.id;
+CROSS JOIN LATERAL (SELECT * FROM message_slots WHERE owner_id = want.owner_id AND key = want.key LIMIT 1) s
+JOIN messages m ON m.id = s.message_id AND m.deleted_at IS NULL;
 
 -- name: GetStoredMessages :many
 SELECT * FROM messages WHERE id = ANY(@ids::uuid[]);
@@ -43,16 +47,17 @@ WITH kept AS (
 UPDATE messages m
 SET content_md = edit.content_md, mention_ids = edit.mention_ids, version = m.version + 1, edited_at = @now::timestamptz
 FROM (SELECT unnest(@ids::uuid[]) AS id, unnest(@contents::text[]) AS content_md,
-             nullif(string_to_array(unnest(@mentions::text[]), ','), '{}')::uuid[] AS mention_ids) edit
+             nullif(unnest(@mentions::text[]), '')::uuid[] AS mention_ids) edit
 WHERE m.id = edit.id;
 
 -- name: InsertMessages :many
 -- A message goes to the thread at its index in thread_ids. Its rank counts the batch's messages there.
 INSERT INTO messages (id, thread_id, thread_seq, author_id, client_msg_id, origin, mention_ids, content_md, created_at)
-SELECT unnest(@ids::uuid[]),
-       (@thread_ids::uuid[])[unnest(@thread_indexes::integer[])],
+SELECT (@ids::uuid[])[i],
+       (@thread_ids::uuid[])[(@thread_indexes::integer[])[i]],
        (ARRAY(SELECT coalesce((SELECT thread_seq FROM messages WHERE thread_id = t ORDER BY thread_seq DESC LIMIT 1), 0)
-              FROM unnest(@thread_ids::uuid[]) t))[unnest(@thread_indexes::integer[])] + unnest(@ranks::integer[]),
-       unnest(@author_ids::uuid[]), unnest(@client_msg_ids::uuid[]), unnest(@origins::text[])::message_origin,
-       nullif(string_to_array(unnest(@mentions::text[]), ','), '{}')::uuid[], unnest(@contents::text[]), @now
+              FROM unnest(@thread_ids::uuid[]) t))[(@thread_indexes::integer[])[i]] + (@ranks::integer[])[i],
+       (@author_ids::uuid[])[i], (@client_msg_ids::uuid[])[i], (@origins::text[])[i]::message_origin,
+       nullif((@mentions::text[])[i], '')::uuid[], (@contents::text[])[i], @now
+FROM generate_subscripts(@ids::uuid[], 1) i
 RETURNING thread_seq;

@@ -19,7 +19,7 @@ import (
 	"example.com/bothy/server/postgres"
 )
 
-// staleRights is what the SQL function lock_log raises.
+// staleRights is what the SQL function refuse_stale_rights raises.
 const staleRights postgres.Code = "BY001"
 
 // Log is the event log of one database.

@@ -1,15 +1,16 @@
 -- name: LockLog :exec
-SELECT lock_log(@decided_on);
+-- Aborts the transaction if it was decided on other rights than the current ones. Version 0 depends on none.
+SELECT CASE WHEN @decided_on::bigint NOT IN (0, rights_version) THEN refuse_stale_rights() END FROM log_head WHERE one FOR UPDATE;
 
 -- name: AppendEvents :exec
+-- Subscripts, because setting up an unnest per column would cost a lone post more than its inserts do.
 INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread_id, audience_id,
                     message_id, message_version, message_bytes, type, payload)
-SELECT (SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1)) FROM log_head WHERE one)
-           + generate_series(1, cardinality(@ids::uuid[])),
-       @occurred_at, unnest(@ids::uuid[]), unnest(@actor_ids::uuid[]), unnest(@space_ids::uuid[]),
-       unnest(@channel_ids::uuid[]), unnest(@thread_ids::uuid[]), unnest(@audience_ids::uuid[]),
-       unnest(@message_ids::uuid[]), unnest(@message_versions::integer[]), unnest(@message_bytes::integer[]),
-       unnest(@types::text[]), unnest(@payloads::jsonb[]);
+SELECT (SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1)) FROM log_head WHERE one) + i,
+       @occurred_at, (@ids::uuid[])[i], (@actor_ids::uuid[])[i], (@space_ids::uuid[])[i], (@channel_ids::uuid[])[i],
+       (@thread_ids::uuid[])[i], (@audience_ids::uuid[])[i], (@message_ids::uuid[])[i], (@message_versions::integer[])[i],
+       (@message_bytes::integer[])[i], (@types::text[])[i], (@payloads::jsonb[])[i]
+FROM generate_subscripts(@ids::uuid[], 1) i;
 
 -- name: GetLogHead :one
 SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1))::bigint AS seq,

@@ -16,7 +16,7 @@ func (w world) holdLog() (release func()) {
 	w.T.Helper()
 	tx, err := w.DB.Begin(w.T.Context())
 	if err == nil {
-		_, err = tx.Exec(w.T.Context(), "SELECT lock_log(0)")
+		_, err = tx.Exec(w.T.Context(), "SELECT FROM log_head FOR UPDATE")
 	}
 	if err != nil {
 		w.T.Fatal(err)

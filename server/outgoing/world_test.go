@@ -199,7 +199,7 @@ func (s subscription) act(delivery, action string) servertest.Answer {
 func (w *world) postMany(n int) {
 	w.t.Helper()
 	w.post("one of many")
-	w.sql(`SELECT lock_log(0);
+	w.sql(`SELECT FROM log_head FOR UPDATE;
 		INSERT INTO events (seq, id, occurred_at, actor_id, space_id, channel_id, thread_id, message_id, message_version, message_bytes, type)
 		SELECT seq + i, gen_random_uuid(), occurred_at, actor_id, space_id, channel_id, thread_id, message_id, message_version, message_bytes, type
 		FROM (SELECT * FROM events ORDER BY seq DESC LIMIT 1) last, generate_series(1, ` + fmt.Sprint(n-1) + `) i`)

@@ -18,13 +18,16 @@ import (
 //
 //   - The timeouts keep a frozen node from holding the log's lock for long.
 //   - Planning a post would cost more than running it, so plans are generic. A generic plan outlives the
-//     empty table that it was made for, so it must never be a sequential scan. Write queries to suit.
+//     empty table that it was made for, so it must find rows by an index and never read a whole table.
 //   - An acknowledged post is on disk, whatever the database's default.
 const sessionSettings = `
 	SET lock_timeout = '8s';
 	SET idle_in_transaction_session_timeout = '5s';
 	SET plan_cache_mode = force_generic_plan;
 	SET enable_seqscan = off;
+	SET enable_hashjoin = off;
+	SET enable_mergejoin = off;
+	SET enable_material = off;
 	SET jit = off;
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
