@@ -65,9 +65,10 @@ func (b *body) readAll(ctx context.Context, limit exchange.Limit, stranger bool)
 		size = limit.Bytes
 	}
 	var readErr error
-	read := func() {
+	read := func() int64 {
 		buffer.Grow(int(max(b.request.ContentLength, 0)) + bytes.MinRead)
 		readErr = b.readUpTo(&buffer, size)
+		return int64(buffer.Len())
 	}
 	switch {
 	case size <= admission.SmallBody:

@@ -102,8 +102,25 @@ func decodeObject(data jsontext.Value, at jsontext.Pointer, into protoreflect.Me
 				return fault.At(string(pointer), fault.InvalidType, "Send "+describe(field)+".")
 			}
 			proto.Merge(into.Interface(), member)
+			if err := keepEmptied(into, field, pointer); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
+}
+
+// keepEmptied handles a list or a map that an update sets to nothing, which protobuf cannot tell from one
+// that it leaves alone. A request that allows it has a field for the purpose.
+func keepEmptied(request protoreflect.Message, field protoreflect.FieldDescriptor, at jsontext.Pointer) error {
+	if field.Cardinality() != protoreflect.Repeated || request.Has(field) || !strings.HasPrefix(string(request.Descriptor().Name()), "Update") {
+		return nil
+	}
+	emptied := request.Descriptor().Fields().ByName("clear_" + field.Name())
+	if emptied == nil {
+		return fault.At(string(at), fault.TooFewItems, "Send at least one item, or leave the member out.")
+	}
+	request.Set(emptied, protoreflect.ValueOfBool(true))
 	return nil
 }
 

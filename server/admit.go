@@ -69,7 +69,10 @@ func (a admitted) RegisterService(desc *grpc.ServiceDesc, service any) {
 		if s.ClientStreams {
 			s.Handler = brief(s.Handler)
 		}
-		wrapped.Streams[i].Handler = owing(s.Handler)
+		if a.wire { // The gateway takes one answer at a time, and may write much less than it is given.
+			s.Handler = owing(s.Handler)
+		}
+		wrapped.Streams[i] = s
 	}
 	a.ServiceRegistrar.RegisterService(&wrapped, service)
 }

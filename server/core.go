@@ -90,7 +90,7 @@ func (s *Server) newCore(ctx context.Context, db *postgres.DB, now func() time.T
 func (c *core) subscribe() {
 	c.chat.BeforeHumanPost = append(c.chat.BeforeHumanPost, c.runs.Trigger)
 	c.chat.OnArchived = append(c.chat.OnArchived, incoming.RevokeOfChannel)
-	c.apps.OnUninstalled = append(c.apps.OnUninstalled, incoming.RevokeOfApp, outgoing.DisableUninstalled)
+	c.apps.OnUninstalled = append(c.apps.OnUninstalled, incoming.RevokeOfApp, c.outgoing.DisableUninstalled)
 	c.apps.OnInstalled = append(c.apps.OnInstalled, c.outgoing.SubscribeInstalled)
 	c.apps.OnResumed = append(c.apps.OnResumed, outgoing.WakeResumed)
 }

@@ -27,14 +27,15 @@ func NewBodies(bytes int64) *Bodies {
 	return &Bodies{bytes, semaphore.NewWeighted(bytes), semaphore.NewWeighted(bytes / parsedShare)}
 }
 
-// Load waits for room, runs read, and waits until the body may be parsed. The caller releases the room
-// once it has answered.
-func (b *Bodies) Load(ctx context.Context, size int64, read func()) (release func(), err error) {
+// Load waits for room, runs read, which returns the actual size, and waits until the body may be parsed.
+// The caller releases the room once it has answered.
+func (b *Bodies) Load(ctx context.Context, size int64, read func() int64) (release func(), err error) {
 	if b.held.Acquire(ctx, min(size, b.bytes)) != nil {
 		return nil, errBodies
 	}
-	read()
-	return b.parse(size), nil
+	actual := min(read(), size)
+	b.held.Release(min(size, b.bytes) - min(actual, b.bytes))
+	return b.parse(actual), nil
 }
 
 // Keep is [Bodies.Load] for a body that has been read, and so cannot wait for room.

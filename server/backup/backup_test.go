@@ -152,6 +152,7 @@ func TestACopyServesOldURLsAndTokensAndNeverRepeatsASeq(t *testing.T) {
 		owner.Get(after(atBackup)).Want(http.StatusOK).Has("items.#", "1", "items.0.seq", fmt.Sprint(done.ResumeSeq+1))
 		for _, seq := range lostSeqs {
 			owner.Get(after(seq)).Want(http.StatusGone).Has("code", "resync_required")
+			owner.Get("/events/stream?after=" + fmt.Sprint(seq)).Want(http.StatusGone)
 		}
 		owner.Get("/audit/events").Has(`items.#(action=="instance.restore")#|#`, "1")
 		lostSeqs = append(lostSeqs, head(owner))

@@ -11,6 +11,9 @@ import (
 	"example.com/bothy/server/ids"
 )
 
+// clockSkew is how far the clock of a sender may be off.
+const clockSkew = time.Minute
+
 var errKeyReused = fault.New(fault.IdempotencyKeyReuse,
 	"This client_msg_id, Idempotency-Key or delivery id was used for other content. Use a new one for each message.")
 
@@ -54,7 +57,7 @@ func (p *plan) add(it *item, before past) (Posted, error) {
 	}
 
 	var posted Posted
-	if held, ok := before.held(post); ok {
+	if held, ok := before.held(post, p.now); ok {
 		posted = p.update(post, held, it.threadID)
 	} else {
 		posted = p.create(post, it.messageID, it.threadID)
@@ -73,12 +76,14 @@ func (p *plan) add(it *item, before past) (Posted, error) {
 }
 
 // held returns the message that post should edit. One that has left the channel is out of its reach.
-func (b past) held(post *Post) (db.GetSlotsRow, bool) {
+func (b past) held(post *Post, now time.Time) (db.GetSlotsRow, bool) {
 	if post.Slot == nil {
 		return db.GetSlotsRow{}, false
 	}
 	held, ok := b.slots[post.Slot.Key]
-	return held, ok && held.ChannelID == post.Place.ID && (!held.Closed || post.Slot.Close)
+	changedAt, since := cmp.Or(held.Message.EditedAt, &held.Message.CreatedAt), post.Slot.Since
+	anew := held.Closed && !post.Slot.Close || since.After(changedAt.Add(clockSkew)) && since.Before(now.Add(clockSkew))
+	return held, ok && held.ChannelID == post.Place.ID && !anew
 }
 
 // create adds the message of a post, and the thread that its title starts.

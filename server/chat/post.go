@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"strings"
+	"time"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/authz"
@@ -54,6 +55,9 @@ type Slot struct {
 	Key
 	// Close ends the story: the next post that does not close starts a new message.
 	Close bool
+	// Since is when the story began. A message that was last changed well before belongs to an earlier one,
+	// whose end never arrived.
+	Since time.Time
 	// Reply also posts each change as a reply: beside the message, or with a ReplyTitle in a thread
 	// that grows from it.
 	Reply      bool

@@ -29,6 +29,7 @@ func (s *Service) expireMessages(ctx context.Context, batch int32) error {
 	}
 	for _, channel := range channels {
 		for from := (db.ListOldMessagesRow{}); ; {
+			began := time.Now()
 			last, err := s.expireBatch(ctx, channel.ID, from, batch)
 			if err != nil {
 				return err
@@ -37,6 +38,7 @@ func (s *Service) expireMessages(ctx context.Context, batch int32) error {
 				break
 			}
 			from = last
+			time.Sleep(time.Since(began)) // Each batch raises the rights version, and posts need a turn between two.
 		}
 	}
 	return nil

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -15,6 +15,7 @@ import (
 	"example.com/bothy/server/authz"
 	"example.com/bothy/server/eventlog"
 	"example.com/bothy/server/fault"
+	"example.com/bothy/server/groupcommit"
 	"example.com/bothy/server/ids"
 	"example.com/bothy/server/postgres"
 )
@@ -34,18 +35,16 @@ type QueueLimits struct {
 	Timeout time.Duration
 }
 
-// writer commits posts in groups. It has no timer: a post that finds it idle is committed at once by its
-// own goroutine, and whatever arrives during a commit makes up the next group.
+// writer commits posts in groups.
 type writer struct {
 	log     *eventlog.Log
 	limits  QueueLimits
 	created metric.Int64Counter
 	origins map[db.MessageOrigin]metric.AddOption
 
-	mu     sync.Mutex
-	busy   bool
-	queue  []*item
-	queued int // bytes
+	queue groupcommit.Queue[*item]
+	// How many posts wait, and the bytes of their text.
+	waiting, waitingBytes atomic.Int64
 }
 
 // item is a post on its way. Its ids are drawn up front, so that it can be found again if the answer to
@@ -63,6 +62,7 @@ type item struct {
 func newWriter(log *eventlog.Log, limits QueueLimits, meter metric.Meter) (*writer, error) {
 	created, err := meter.Int64Counter("bothy.message.created", metric.WithDescription("Messages stored."))
 	w := &writer{log: log, limits: limits, created: created, origins: map[db.MessageOrigin]metric.AddOption{}}
+	w.queue.Pick, w.queue.Commit = w.pick, w.commit
 	for _, o := range []db.MessageOrigin{db.MessageOriginHuman, db.MessageOriginApp, db.MessageOriginAgent, db.MessageOriginSystem} {
 		w.origins[o] = metric.WithAttributeSet(attribute.NewSet(attribute.String("bothy.message.origin", string(o))))
 	}
@@ -75,66 +75,53 @@ func (w *writer) submit(ctx context.Context, post *Post) (Posted, error) {
 		it.threadID = ids.New()
 	}
 
-	w.mu.Lock()
-	idle := !w.busy
-	switch {
-	case idle:
-		w.busy = true
-	case len(w.queue) >= w.limits.Items || w.queued+len(post.Content) > w.limits.Bytes:
-		w.mu.Unlock()
+	if items, bytes := w.tally(it, +1); items > int64(w.limits.Items) || bytes > int64(w.limits.Bytes) {
+		w.tally(it, -1)
 		return Posted{}, errQueueFull
-	default:
-		w.queue, w.queued = append(w.queue, it), w.queued+len(post.Content)
 	}
-	w.mu.Unlock()
-
-	if idle {
-		w.commit([]*item{it})
-		if group := w.take(); group != nil {
-			go w.drain(group)
-		}
-		return it.posted, it.err
-	}
+	w.queue.Add(it)
 	select {
 	case <-it.done:
-		return it.posted, it.err
 	case <-ctx.Done():
+	}
+	if !closed(it.done) {
 		return Posted{}, ctx.Err()
 	}
+	return it.posted, it.err
 }
 
-func (w *writer) drain(group []*item) {
-	for ; group != nil; group = w.take() {
-		w.commit(group)
+// tally counts an item into the queue or out of it.
+func (w *writer) tally(it *item, sign int64) (items, bytes int64) {
+	return w.waiting.Add(sign), w.waitingBytes.Add(sign * int64(len(it.post.Content)))
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
 	}
 }
 
-// take returns the next group, or nil, and then the writer is idle. A group is decided on one version of
-// the rights and holds each key once, so posts with the same key are settled in turn.
-func (w *writer) take() (group []*item) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+// pick makes up the next group. A group is decided on one version of the rights and holds each key once,
+// so posts with the same key are settled in turn.
+func (w *writer) pick(waiting []*item) (group, rest []*item) {
 	var keys map[Key]bool
 	size := 0
-	w.queue = slices.DeleteFunc(w.queue, func(it *item) bool {
-		select {
-		case <-it.abandoned:
-			w.queued -= len(it.post.Content)
-			return true
+	rest = slices.DeleteFunc(waiting, func(it *item) bool {
+		switch {
+		case closed(it.abandoned):
+		case len(group) == groupItems, size >= groupBytes, !claim(&keys, it.post),
+			len(group) > 0 && it.post.Author.Rights != group[0].post.Author.Rights:
+			return false
 		default:
+			group, size = append(group, it), size+len(it.post.Content)
 		}
-		if len(group) == groupItems || size >= groupBytes {
-			return false
-		}
-		if free := claim(&keys, it.post); !free || len(group) > 0 && it.post.Author.Rights != group[0].post.Author.Rights {
-			return false
-		}
-		group, size = append(group, it), size+len(it.post.Content)
+		w.tally(it, -1)
 		return true
 	})
-	w.queued -= size
-	w.busy = group != nil
-	return group
+	return group, rest
 }
 
 // claim adds the keys of post to a set, and reports whether none of them was there.
@@ -188,7 +175,7 @@ func (w *writer) attempt(ctx context.Context, group []*item, lostAttempt bool) (
 	}()
 	var p plan
 	settle := func(now time.Time, before past) {
-		p = plan{now: now}
+		p = plan{now: now, events: make([]eventlog.Event, 0, len(group))}
 		for _, it := range group {
 			it.posted, it.err = p.add(it, before)
 		}

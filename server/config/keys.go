@@ -48,7 +48,7 @@ func (c *Config) processKeys() []key {
 			"Time allowed for handling one call. Streams are exempt."),
 		one("server.shutdown_timeout", &c.Server.ShutdownTimeout, duration, "20s",
 			"Time allowed for finishing work in progress after SIGTERM."),
-		one("server.max_connections", &c.Server.MaxConnections, count(1), "10000",
+		one("server.max_connections", &c.Server.MaxConnections, count(1), "4000",
 			"Open connections per listener."),
 
 		one("log.level", &c.Log.Level, logLevel, "info",

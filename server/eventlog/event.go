@@ -104,7 +104,8 @@ func Append(ctx context.Context, q *db.Queries, at time.Time, events []Event) er
 	return q.AppendEvents(ctx, p)
 }
 
-func textBytes(events ...*Event) (size int) {
+// TextBytes returns the size of the message text in events.
+func TextBytes(events ...*Event) (size int) {
 	for _, e := range events {
 		if e.Message != nil {
 			size += len(e.Message.ContentMD)

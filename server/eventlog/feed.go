@@ -28,7 +28,7 @@ type Feed struct {
 func (l *Log) List(ctx context.Context, feed Feed, after int64, limit int32) (Page, error) {
 	list := Page{Seq: after, More: true}
 	for size, pages := limit, 0; pages < listPages && list.More; size, pages = pageEvents, pages+1 {
-		if len(list.Events) >= int(limit) || textBytes(list.Events...) >= pageTextBytes {
+		if len(list.Events) >= int(limit) || TextBytes(list.Events...) >= pageTextBytes {
 			break
 		}
 		page, err := l.read(ctx, list.Seq, size)
@@ -51,6 +51,9 @@ func (l *Log) List(ctx context.Context, feed Feed, after int64, limit int32) (Pa
 // Watch calls send with the events that follow after, and with how far it has scanned, until ctx ends
 // or the actor loses its credential. The first call comes at once and has no events.
 func (l *Log) Watch(ctx context.Context, feed Feed, after int64, send func([]*Event, int64) error) error {
+	if _, err := l.head(ctx, after); err != nil { // The tail would serve a cursor from a gap that it spans.
+		return err
+	}
 	var sentAt time.Time
 	for {
 		page, changed, err := l.Follow(ctx, after)

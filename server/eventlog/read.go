@@ -48,12 +48,9 @@ func (l *Log) read(ctx context.Context, after int64, limit int32) (Page, error) 
 		return Page{}, err
 	}
 	// The head is read second: retention that ran before the first query shows in it.
-	head, err := l.DB.GetLogHead(ctx, after)
+	head, err := l.head(ctx, after)
 	if err != nil {
 		return Page{}, err
-	}
-	if after < head.ExpiredSeq || after > head.Seq || head.CursorLost {
-		return Page{}, ErrResync
 	}
 
 	page := Page{Seq: after, Rights: authz.Version(head.RightsVersion)}
@@ -66,6 +63,15 @@ func (l *Log) read(ctx context.Context, after int64, limit int32) (Page, error) 
 	page.More = count > 0 && page.Seq < head.Seq
 	page.Events, err = l.assemble(ctx, rows[:count])
 	return page, err
+}
+
+// head returns the state of the log, or [ErrResync] if it does not go on from cursor.
+func (l *Log) head(ctx context.Context, cursor int64) (db.GetLogHeadRow, error) {
+	head, err := l.DB.GetLogHead(ctx, cursor)
+	if err == nil && (cursor < head.ExpiredSeq || cursor > head.Seq || head.CursorLost) {
+		err = ErrResync
+	}
+	return head, err
 }
 
 // Get returns those of the events with the given seqs that are still kept, in order.

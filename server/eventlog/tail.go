@@ -4,7 +4,11 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 )
+
+// followTimeout bounds one read. A stream has no deadline of its own, and all followers wait for the one that reads.
+const followTimeout = 10 * time.Second
 
 // tail is the newest stretch of the log. Everyone who follows the log closely reads from it, so a
 // write costs one read of the database however many streams there are.
@@ -20,6 +24,8 @@ type tail struct {
 // Follow is [Log.Read] for a reader that keeps up. Unless the page has More, the reader waits for the
 // returned channel before it calls again.
 func (l *Log) Follow(ctx context.Context, after int64) (Page, <-chan struct{}, error) {
+	ctx, cancel := context.WithTimeout(ctx, followTimeout)
+	defer cancel()
 	changed := l.Changed()
 	page, shared, err := l.tail.read(ctx, l, after, changed)
 	if !shared {
@@ -62,7 +68,7 @@ func (t *tail) read(ctx context.Context, l *Log, after int64, changed <-chan str
 func (t *tail) trimmed() []*Event {
 	events, text := t.page.Events, 0
 	for i, e := range slices.Backward(events) {
-		if text += textBytes(e); len(events)-i > pageEvents || text > pageTextBytes {
+		if text += TextBytes(e); len(events)-i > pageEvents || text > pageTextBytes {
 			t.from = e.Seq
 			return events[i+1:]
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/bothy/server/servertest"
 )
@@ -127,4 +128,21 @@ func TestEachNotificationIsAMessageByDefault(t *testing.T) {
 		w.wantTexts(channel.Thread, append([]string{"Start"}, want...)...)
 		w.wantTexts(fixed, want...)
 	}
+}
+
+func TestANewIncidentIsShownAlthoughTheLastNeverResolved(t *testing.T) {
+	w := start(t)
+	channel := w.Channel("text", "text")
+	hook := w.Hook(channel, J{"group_alerts": true})
+	since := func(start time.Time) J {
+		n := notification("disk", "firing")
+		n["alerts"].([]J)[0]["startsAt"] = start
+		return n
+	}
+	first := since(w.Clock.Now())
+	w.post(hook, first).Want(http.StatusCreated)
+	w.Clock.Advance(4 * time.Hour)
+	w.post(hook, first).Want(http.StatusOK)
+	w.post(hook, since(w.Clock.Now().Add(-30*time.Second))).Want(http.StatusCreated)
+	w.wantHeadings(channel.Thread, firing1, firing1)
 }

@@ -44,7 +44,7 @@ func (s *Service) Post(ctx context.Context, sender *Sender, r Request) (chat.Pos
 	if !ids.ID(r.ClientMsgID).IsZero() {
 		post.Once(ids.ID(r.ClientMsgID), h.ID.String(), ids.ID(r.ThreadID).String(), r.Title, r.Key, r.Content)
 	} else if key := cmp.Or(r.IdempotencyKey, r.DeliveryID); key != "" {
-		post.Receipt = &chat.Receipt{Key: chat.Key{Owner: h.ID, Value: ids.Derive(key)}, Hash: sha256.Sum256(r.Body)}
+		post.Receipt = &chat.Receipt{Key: chat.Key{Owner: h.ID, Value: ids.Derive("receipt " + key)}, Hash: sha256.Sum256(r.Body)}
 	}
 	if h.ExpectEvery > 0 {
 		post.Then = append(post.Then, func(ctx context.Context, tx *eventlog.Tx, _ *chat.Posted) error { return s.heardFrom(ctx, tx, h) })
@@ -103,7 +103,9 @@ func (s *Service) aim(ctx context.Context, post *chat.Post, h *hook, m format.Me
 func slotOf(h *hook, post *chat.Post, m format.Message) *chat.Slot {
 	switch {
 	case m.Group != nil:
-		slot := &chat.Slot{Key: chat.Key{Owner: h.ID, Value: ids.Derive("group " + m.Group.Key)}, Close: m.Group.Resolved, Reply: true}
+		slot := &chat.Slot{
+			Key: chat.Key{Owner: h.ID, Value: ids.Derive("group " + m.Group.Key)}, Close: m.Group.Resolved, Since: m.Group.Since, Reply: true,
+		}
 		if h.ThreadID.IsZero() && post.Place.Kind == db.ChannelKindText {
 			slot.ReplyTitle = m.Group.Title
 		}

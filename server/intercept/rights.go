@@ -8,6 +8,9 @@ import (
 	"example.com/bothy/server/fault"
 )
 
+// maxDecisions is how often a call is decided before it gives way, with a 503, to rights that never stand still.
+const maxDecisions = 1000
+
 // onCurrentRights makes sure that no answer rests on old rights.
 //
 // An API token is looked up along with the current version. A webhook's post starts on the version that
@@ -16,7 +19,7 @@ import (
 func (c *Chain) onCurrentRights(ctx context.Context, call *Call, next next) error {
 	call.untimed = ctx
 	call.rights = c.Versions.Known()
-	for {
+	for tries := 1; ; tries++ {
 		err := c.timed(call, next)
 		if err == nil || !errors.Is(err, authz.ErrStale) && !unconfirmed(call, err) {
 			return err
@@ -25,7 +28,7 @@ func (c *Chain) onCurrentRights(ctx context.Context, call *Call, next next) erro
 		if failed := c.timed(call, c.readVersion); failed != nil {
 			return failed
 		}
-		if call.rights == decidedOn {
+		if call.rights == decidedOn || tries == maxDecisions {
 			return err
 		}
 	}

@@ -103,6 +103,10 @@ func (s *Service) send(ctx context.Context, t *target, e *eventlog.Event, open [
 	if replay {
 		header["Webhook-Replay"] = values[3:]
 	}
+	if header["Idempotency-Key"] == nil {
+		// Not sent. It lets net/http repeat a request that met a connection just as the receiver closed it for being idle.
+		header["Idempotency-Key"] = nil
+	}
 
 	answer, err := egress.Answer{}, t.refusal
 	if err == nil {
@@ -153,6 +157,6 @@ func (s *Service) Test(ctx context.Context, actor authz.Actor, id ids.ID) (Attem
 
 // openEnvelope renders what all subscriptions share: the envelope up to where its subscription_id goes.
 func (s *Service) openEnvelope(e *eventlog.Event) ([]byte, error) {
-	body, err := s.Envelope(e, ids.None)
+	body, err := s.Envelope(e)
 	return bytes.TrimSuffix(body, []byte("}")), err
 }

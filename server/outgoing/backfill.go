@@ -158,14 +158,7 @@ func requeue(ctx context.Context, q *db.Queries, lane int32, now time.Time, repl
 // columns returns what the queue keeps of events.
 func columns(events []*eventlog.Event) (seqs []int64, eventIDs []ids.ID, sizes []int32) {
 	for _, e := range events {
-		seqs, eventIDs, sizes = append(seqs, e.Seq), append(eventIDs, e.ID), append(sizes, textBytes(e))
+		seqs, eventIDs, sizes = append(seqs, e.Seq), append(eventIDs, e.ID), append(sizes, int32(eventlog.TextBytes(e)))
 	}
 	return seqs, eventIDs, sizes
-}
-
-func textBytes(e *eventlog.Event) int32 {
-	if e.Message == nil {
-		return 0
-	}
-	return int32(len(e.Message.ContentMD))
 }

@@ -48,7 +48,7 @@ func (c *eventCache) add(version authz.Version, events []*eventlog.Event) (first
 		}
 		cached := &cachedEvent{e, version, sync.OnceValues(func() ([]byte, error) { return c.render(e) })}
 		c.young[e.Seq] = cached
-		c.youngWeight += eventOverhead + int(textBytes(e))
+		c.youngWeight += eventOverhead + eventlog.TextBytes(e)
 		if first == nil {
 			first = cached
 		}

@@ -236,3 +236,26 @@ func TestSignalsSayWhatHappenedAndNoSecret(t *testing.T) {
 		t.Errorf("something has leaked:\n%s", all)
 	}
 }
+
+func TestAPauseAfterBeingDisabledLosesNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	s := w.subscribe(nil)
+	release := w.hold()
+	w.post("a")
+	w.arrives("a")
+	release(http.StatusGone)
+	s.becomes("state", "disabled")
+	w.post("missed")
+	s.patch(J{"state": "paused"}).Want(http.StatusOK)
+	s.patch(J{"state": "active"}).Want(http.StatusOK)
+	w.arrives("a", "missed")
+}
+
+func TestAnEmptyListInAnUpdateClearsOrIsRefused(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	s := w.subscribe(J{"channel_ids": []string{w.Alerts().ID}, "headers": J{"X-Team": "ops"}})
+	s.patch(J{"event_types": []string{}}).Want(http.StatusBadRequest).Has("errors.0.pointer", "/event_types", "errors.0.code", "too_few_items")
+	s.patch(J{"channel_ids": []string{}, "headers": J{}}).Want(http.StatusOK).Has("subscription.channel_ids.#", "0", "subscription.header_names.#", "0")
+}

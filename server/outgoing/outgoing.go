@@ -33,8 +33,8 @@ type Options struct {
 	Log    *eventlog.Log
 	Chat   *chat.Service
 	Master secret.Key
-	// Envelope returns an event as a JSON object, with subscription_id unless the ID is zero.
-	Envelope func(*eventlog.Event, ids.ID) ([]byte, error)
+	// Envelope returns an event as a JSON object, as lists and streams have it.
+	Envelope func(*eventlog.Event) ([]byte, error)
 
 	Hosts        egress.Hosts
 	AllowedCIDRs []netip.Prefix

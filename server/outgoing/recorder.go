@@ -3,27 +3,23 @@ package outgoing
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/authz"
+	"example.com/bothy/server/groupcommit"
 )
 
 // groupSize bounds the successes of one statement.
 const groupSize = 256
 
-// recorder stores plain successes in groups, across lanes. It has no timer: one that finds it idle is
-// stored at once by its own goroutine, and whatever arrives meanwhile makes up the next group.
+// recorder stores plain successes in groups, across lanes.
 //
 // Its commits do not wait for the disk, so a crash of the database repeats the last few deliveries.
 type recorder struct {
 	*Service
 	// ctx ends when a stop no longer waits.
-	ctx context.Context
-
-	mu    sync.Mutex
-	busy  bool
-	queue []*success
+	ctx   context.Context
+	queue groupcommit.Queue[*success]
 }
 
 type success struct {
@@ -38,39 +34,23 @@ type success struct {
 	done     chan struct{}
 }
 
+func newRecorder(ctx context.Context, s *Service) *recorder {
+	r := &recorder{Service: s, ctx: ctx}
+	r.queue.Commit = r.commit
+	r.queue.Pick = func(waiting []*success) (group, rest []*success) {
+		n := min(len(waiting), groupSize)
+		return waiting[:n], waiting[n:]
+	}
+	return r
+}
+
 // record returns the version of the rights at its commit. It records nothing if the lease or the head
 // has changed.
 func (r *recorder) record(s success) (rights authz.Version, recorded bool, err error) {
 	s.done = make(chan struct{})
-	r.mu.Lock()
-	r.queue = append(r.queue, &s)
-	idle := !r.busy
-	r.busy = true
-	r.mu.Unlock()
-
-	if idle {
-		r.commit(r.take())
-		if group := r.take(); len(group) > 0 {
-			go r.drain(group)
-		}
-	}
+	r.queue.Add(&s)
 	<-s.done
 	return s.rights, s.recorded, s.err
-}
-
-func (r *recorder) drain(group []*success) {
-	for ; len(group) > 0; group = r.take() {
-		r.commit(group)
-	}
-}
-
-// take returns the next group. If that is empty, the recorder is idle.
-func (r *recorder) take() (group []*success) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	n := min(len(r.queue), groupSize)
-	group, r.queue, r.busy = r.queue[:n], r.queue[n:], n > 0
-	return group
 }
 
 func (r *recorder) commit(group []*success) {

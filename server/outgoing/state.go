@@ -64,11 +64,15 @@ func (s *Service) write(ctx context.Context, actor authz.Actor, fn func(*stateTx
 	if err != nil {
 		return err
 	}
+	s.logEntered(ctx, entered)
+	return nil
+}
+
+func (s *Service) logEntered(ctx context.Context, entered []db.WebhookSubscription) {
 	for _, sub := range entered {
 		s.logger.WarnContext(ctx, "webhook subscription state changed", keySubscription, sub.ID.String(),
 			keyState, sub.State, keyReason, cmp.Or(Cause(sub.StateCause), CauseOwner), keyHost, hostOf(&sub))
 	}
-	return nil
 }
 
 // enter saves sub in another state and audits that.
@@ -94,6 +98,7 @@ func (tx *stateTx) enterAsOwner(ctx context.Context, sub *db.WebhookSubscription
 	if err != nil {
 		return err
 	}
+	c.CatchUp = c.CatchUp || c.State == db.SubscriptionStatePaused // The resume that follows could not ask for it.
 	details := []audit.Detail{audit.With("catch_up", c.CatchUp)}
 	if c.CatchUp {
 		if sub.StartSeq < head.ExpiredSeq {

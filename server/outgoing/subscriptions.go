@@ -132,12 +132,14 @@ func WakeResumed(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
 }
 
 // DisableUninstalled disables the subscriptions of an app that is being uninstalled.
-func DisableUninstalled(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
+func (s *Service) DisableUninstalled(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
+	states := &stateTx{Tx: tx}
+	defer func() { s.logEntered(ctx, states.entered) }()
 	return eachOfApp(ctx, tx, app, func(sub *db.WebhookSubscription) error {
 		if sub.State == db.SubscriptionStateDisabled {
 			return nil
 		}
-		return (&stateTx{Tx: tx}).enter(ctx, sub, db.SubscriptionStateDisabled, CauseUninstalled)
+		return states.enter(ctx, sub, db.SubscriptionStateDisabled, CauseUninstalled)
 	})
 }
 

@@ -21,7 +21,7 @@ const (
 type worker struct {
 	*Service
 	events   eventCache
-	recorder recorder
+	recorder *recorder
 	hours    hours
 	// turns bounds the connections that couriers take from the pool, so that posts never queue behind them.
 	turns     chan struct{}
@@ -44,7 +44,7 @@ func (s *Service) Run(ctx context.Context) {
 	defer cutOff()
 	w := &worker{
 		Service: s, stopping: ctx, attempts: attempts,
-		events: eventCache{log: s.Log, render: s.openEnvelope}, recorder: recorder{Service: s, ctx: attempts},
+		events: eventCache{log: s.Log, render: s.openEnvelope}, recorder: newRecorder(attempts, s),
 		turns: make(chan struct{}, max(1, s.db.Pool.Config().MaxConns/4)), sweepSoon: make(chan struct{}, 1),
 		complain: rate.Sometimes{Interval: time.Minute},
 		couriers: map[int32]*courier{}, resting: map[int32]bool{},
@@ -101,9 +101,7 @@ func (w *worker) retire(c *courier, claimed bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.couriers, c.lane)
-	if !claimed {
-		w.resting[c.lane] = true
-	}
+	w.resting[c.lane] = !claimed // A sweep may have taken this node's own lease for another's.
 	if len(c.woken) > 0 {
 		signal(w.sweepSoon)
 	}

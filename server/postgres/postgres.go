@@ -16,11 +16,13 @@ import (
 
 // sessionSettings holds for every connection.
 //
+//   - A statement after the log's lock must see what was committed while it waited.
 //   - The timeouts keep a frozen node from holding the log's lock for long.
 //   - Planning a post would cost more than running it, so plans are generic. A generic plan outlives the
 //     empty table that it was made for, so it must find rows by an index and never read a whole table.
 //   - An acknowledged post is on disk, whatever the database's default.
 const sessionSettings = `
+	SET default_transaction_isolation = 'read committed';
 	SET lock_timeout = '8s';
 	SET idle_in_transaction_session_timeout = '5s';
 	SET plan_cache_mode = force_generic_plan;

@@ -59,12 +59,8 @@ func (s Events) feed(ctx context.Context, channel string) eventlog.Feed {
 	return eventlog.Feed{Actor: call.Actor, Channel: ids.Of(channel), Renew: call.Renew}
 }
 
-// Envelope returns the body of a delivery: an event as lists and streams have it, with its subscription.
-func Envelope(e *eventlog.Event, subscription ids.ID) ([]byte, error) {
-	event := eventOf(e)
-	event.SubscriptionId = optional(subscription.String())
-	return exchange.JSON.Marshal(event)
-}
+// Envelope returns an event as JSON, for a delivery.
+func Envelope(e *eventlog.Event) ([]byte, error) { return exchange.JSON.Marshal(eventOf(e)) }
 
 func eventOf(e *eventlog.Event) *bothyv1.Event {
 	payload := &bothyv1.EventPayload{Message: messageOf(e.Message)}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"example.com/bothy/server/fault"
 	"example.com/bothy/server/incoming/format/loose"
@@ -47,8 +48,22 @@ func (p Parser) alerts(sender Name, root loose.Value) (Message, error) {
 			Key:      groupKey(sender, root),
 			Title:    plainLine(cmp.Or(strings.TrimSpace(markdown.OneLine(n.title)), "Alerts"), p.MaxTitleChars),
 			Resolved: n.state == "RESOLVED",
+			Since:    earliestStart(root.Get("alerts")),
 		},
 	}, nil
+}
+
+func earliestStart(alerts loose.Value) (earliest time.Time) {
+	for alert := range alerts.Items() {
+		start, err := time.Parse(time.RFC3339, alert.Text("startsAt"))
+		if err != nil {
+			return time.Time{}
+		}
+		if earliest.IsZero() || start.Before(earliest) {
+			earliest = start
+		}
+	}
+	return earliest
 }
 
 // groupKey is a hash, as the sender's own key has no bound. It leaves out externalURL, which differs

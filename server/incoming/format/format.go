@@ -7,6 +7,7 @@ package format
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -78,6 +79,8 @@ type Group struct {
 	Title string
 	// Resolved is true once no alert of the group fires.
 	Resolved bool
+	// Since is when the oldest alert of the notification began, or zero if that is not known.
+	Since time.Time
 }
 
 // Answer is an HTTP answer that a sender counts as delivered.
