@@ -6,7 +6,7 @@ export PATH := $(TOOLS):$(PATH)
 .PHONY: build run test lint generate verify bench
 
 build: ## Build bin/bothy
-	go build -o bin/bothy ./cmd/bothy
+	CGO_ENABLED=0 go build -o bin/bothy ./cmd/bothy
 
 run: build ## Run the server, with a PostgreSQL of its own
 	bin/bothy serve

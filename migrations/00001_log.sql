@@ -40,6 +40,11 @@ CREATE TABLE events (
 );
 CREATE INDEX events_new_messages ON events (channel_id, seq) WHERE type = 'message.created';
 
+-- The last seq that was handed out.
+CREATE VIEW log_end AS
+SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1))::bigint AS seq, expired_seq, rights_version
+FROM log_head WHERE one;
+
 -- +goose StatementBegin
 CREATE FUNCTION raise_rights_version() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

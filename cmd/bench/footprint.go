@@ -46,13 +46,14 @@ func (n *node) peakUnder(k kind) float64 {
 	return <-peak
 }
 
-// perStream opens two sets of streams and counts the second, so that the cost of the first call is left out.
+// perStream opens three sets of streams and counts the last two, so that the cost of the first call is left out.
 func (n *node) perStream(open func() (closeAll func())) float64 {
 	n.restart()
 	defer open()()
 	before := n.resident()
 	defer open()()
-	return (n.resident() - before) * 1000 / manyOf
+	defer open()()
+	return (n.resident() - before) * 1000 / (2 * manyOf)
 }
 
 func (n *node) openEventStreams() (closeAll func()) {

@@ -12,10 +12,49 @@ import (
 	"example.com/bothy/server/ids"
 )
 
+const appendEvent = `-- name: AppendEvent :exec
+INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread_id, audience_id,
+                    message_id, message_version, message_bytes, type, payload)
+VALUES ((SELECT seq FROM log_end) + 1, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+`
+
+type AppendEventParams struct {
+	OccurredAt     time.Time `json:"occurred_at"`
+	ID             ids.ID    `json:"id"`
+	ActorID        ids.ID    `json:"actor_id"`
+	SpaceID        ids.ID    `json:"space_id"`
+	ChannelID      ids.ID    `json:"channel_id"`
+	ThreadID       ids.ID    `json:"thread_id"`
+	AudienceID     ids.ID    `json:"audience_id"`
+	MessageID      ids.ID    `json:"message_id"`
+	MessageVersion int32     `json:"message_version"`
+	MessageBytes   int32     `json:"message_bytes"`
+	Type           string    `json:"type"`
+	Payload        []byte    `json:"payload"`
+}
+
+func (q *Queries) AppendEvent(ctx context.Context, arg AppendEventParams) error {
+	_, err := q.db.Exec(ctx, appendEvent,
+		arg.OccurredAt,
+		arg.ID,
+		arg.ActorID,
+		arg.SpaceID,
+		arg.ChannelID,
+		arg.ThreadID,
+		arg.AudienceID,
+		arg.MessageID,
+		arg.MessageVersion,
+		arg.MessageBytes,
+		arg.Type,
+		arg.Payload,
+	)
+	return err
+}
+
 const appendEvents = `-- name: AppendEvents :exec
 INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread_id, audience_id,
                     message_id, message_version, message_bytes, type, payload)
-SELECT (SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1)) FROM log_head WHERE one) + i,
+SELECT (SELECT seq FROM log_end) + i,
        $1, ($2::uuid[])[i], ($3::uuid[])[i], ($4::uuid[])[i], ($5::uuid[])[i],
        ($6::uuid[])[i], ($7::uuid[])[i], ($8::uuid[])[i], ($9::integer[])[i],
        ($10::integer[])[i], ($11::text[])[i], ($12::jsonb[])[i]
@@ -37,7 +76,6 @@ type AppendEventsParams struct {
 	Payloads        [][]byte  `json:"payloads"`
 }
 
-// Subscripts, because setting up an unnest per column would cost a lone post more than its inserts do.
 func (q *Queries) AppendEvents(ctx context.Context, arg AppendEventsParams) error {
 	_, err := q.db.Exec(ctx, appendEvents,
 		arg.OccurredAt,
@@ -150,10 +188,9 @@ func (q *Queries) GetEvents(ctx context.Context, seqs []int64) ([]GetEventsRow, 
 }
 
 const getLogHead = `-- name: GetLogHead :one
-SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1))::bigint AS seq,
-       expired_seq, rights_version,
+SELECT seq, expired_seq, rights_version,
        EXISTS (SELECT FROM seq_gaps WHERE after_seq < $1::bigint AND $1::bigint < resume_seq) AS cursor_lost
-FROM log_head WHERE one
+FROM log_end
 `
 
 type GetLogHeadRow struct {
@@ -240,12 +277,12 @@ func (q *Queries) GetMessageVersions(ctx context.Context, seqs []int64, ids []id
 	return items, nil
 }
 
-const isAnyonePresent = `-- name: IsAnyonePresent :one
+const isAnyoneElsePresent = `-- name: IsAnyoneElsePresent :one
 SELECT (NOT pg_try_advisory_xact_lock(hashtext('bothy.nodes')))::boolean AS present
 `
 
-func (q *Queries) IsAnyonePresent(ctx context.Context) (bool, error) {
-	row := q.db.QueryRow(ctx, isAnyonePresent)
+func (q *Queries) IsAnyoneElsePresent(ctx context.Context) (bool, error) {
+	row := q.db.QueryRow(ctx, isAnyoneElsePresent)
 	var present bool
 	err := row.Scan(&present)
 	return present, err

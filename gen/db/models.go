@@ -598,6 +598,12 @@ type Instance struct {
 	Maintenance          bool   `json:"maintenance"`
 }
 
+type LogEnd struct {
+	Seq           int64 `json:"seq"`
+	ExpiredSeq    int64 `json:"expired_seq"`
+	RightsVersion int64 `json:"rights_version"`
+}
+
 type LogHead struct {
 	One           bool  `json:"one"`
 	RightsVersion int64 `json:"rights_version"`

@@ -176,6 +176,39 @@ func (q *Queries) GetStoredMessages(ctx context.Context, argIds []ids.ID) ([]Mes
 	return items, nil
 }
 
+const insertMessage = `-- name: InsertMessage :one
+INSERT INTO messages (id, thread_id, thread_seq, author_id, client_msg_id, origin, mention_ids, content_md, created_at)
+VALUES ($1, $2, coalesce((SELECT thread_seq FROM messages WHERE thread_id = $2 ORDER BY thread_seq DESC LIMIT 1), 0) + 1, $3, $4, $5, $6, $7, $8)
+RETURNING thread_seq
+`
+
+type InsertMessageParams struct {
+	ID          ids.ID        `json:"id"`
+	ThreadID    ids.ID        `json:"thread_id"`
+	AuthorID    ids.ID        `json:"author_id"`
+	ClientMsgID ids.ID        `json:"client_msg_id"`
+	Origin      MessageOrigin `json:"origin"`
+	MentionIds  []ids.ID      `json:"mention_ids"`
+	ContentMD   string        `json:"content_md"`
+	CreatedAt   time.Time     `json:"created_at"`
+}
+
+func (q *Queries) InsertMessage(ctx context.Context, arg InsertMessageParams) (int64, error) {
+	row := q.db.QueryRow(ctx, insertMessage,
+		arg.ID,
+		arg.ThreadID,
+		arg.AuthorID,
+		arg.ClientMsgID,
+		arg.Origin,
+		arg.MentionIds,
+		arg.ContentMD,
+		arg.CreatedAt,
+	)
+	var thread_seq int64
+	err := row.Scan(&thread_seq)
+	return thread_seq, err
+}
+
 const insertMessages = `-- name: InsertMessages :many
 INSERT INTO messages (id, thread_id, thread_seq, author_id, client_msg_id, origin, mention_ids, content_md, created_at)
 SELECT ($1::uuid[])[i],

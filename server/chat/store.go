@@ -79,10 +79,18 @@ func (p *plan) storeEvents(ctx context.Context, q *db.Queries) error {
 	return eventlog.Append(ctx, q, p.now, p.events)
 }
 
-func (p *plan) storeMessages(ctx context.Context, q *db.Queries) error {
+func (p *plan) storeMessages(ctx context.Context, q *db.Queries) (err error) {
 	n := len(p.messages)
-	if n == 0 {
+	switch n {
+	case 0:
 		return nil
+	case 1: // As in [eventlog.Append].
+		m := p.messages[0]
+		m.ThreadSeq, err = q.InsertMessage(ctx, db.InsertMessageParams{
+			ID: m.ID, ThreadID: m.ThreadID, AuthorID: m.AuthorID, ClientMsgID: m.ClientMsgID, Origin: m.Origin,
+			MentionIds: m.MentionIds, ContentMD: m.ContentMD, CreatedAt: p.now,
+		})
+		return err
 	}
 	c := db.InsertMessagesParams{
 		Now: p.now, Ids: make([]ids.ID, n), ThreadIndexes: make([]int32, n), Ranks: make([]int32, n),

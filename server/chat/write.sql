@@ -61,3 +61,8 @@ SELECT (@ids::uuid[])[i],
        nullif((@mentions::text[])[i], '')::uuid[], (@contents::text[])[i], @now
 FROM generate_subscripts(@ids::uuid[], 1) i
 RETURNING thread_seq;
+
+-- name: InsertMessage :one
+INSERT INTO messages (id, thread_id, thread_seq, author_id, client_msg_id, origin, mention_ids, content_md, created_at)
+VALUES ($1, $2, coalesce((SELECT thread_seq FROM messages WHERE thread_id = $2 ORDER BY thread_seq DESC LIMIT 1), 0) + 1, $3, $4, $5, $6, $7, $8)
+RETURNING thread_seq;

@@ -77,31 +77,47 @@ func (e *Event) VisibleTo(principal ids.ID, h *authz.Holdings) bool {
 
 // Append adds events to the log, in order. The transaction of q must hold the log's lock.
 func Append(ctx context.Context, q *db.Queries, at time.Time, events []Event) error {
-	if len(events) == 0 {
-		return nil
-	}
 	n := len(events)
-	p := db.AppendEventsParams{
+	switch n {
+	case 0:
+		return nil
+	case 1: // Arrays of one would cost a lone post more than its inserts do.
+		r, err := events[0].row(at)
+		if err != nil {
+			return err
+		}
+		return q.AppendEvent(ctx, r)
+	}
+	c := db.AppendEventsParams{
 		OccurredAt: at, Ids: make([]ids.ID, n), ActorIds: make([]ids.ID, n), SpaceIds: make([]ids.ID, n),
 		ChannelIds: make([]ids.ID, n), ThreadIds: make([]ids.ID, n), Types: make([]string, n),
 		AudienceIds: make([]ids.ID, n), Payloads: make([][]byte, n),
 		MessageIds: make([]ids.ID, n), MessageVersions: make([]int32, n), MessageBytes: make([]int32, n),
 	}
 	for i := range events {
-		e := &events[i]
-		p.Ids[i], p.Types[i], p.ActorIds[i], p.AudienceIds[i] = ids.New(), string(e.Type), e.ActorID, e.Audience
-		p.SpaceIds[i], p.ChannelIds[i], p.ThreadIds[i] = e.SpaceID, e.ChannelID, e.ThreadID
-		if m := e.Message; m != nil {
-			p.MessageIds[i], p.MessageVersions[i], p.MessageBytes[i] = m.ID, m.Version, int32(len(m.ContentMD))
+		r, err := events[i].row(at)
+		if err != nil {
+			return err
 		}
-		if e.Snapshot != (Snapshot{}) {
-			var err error
-			if p.Payloads[i], err = json.Marshal(e.Snapshot); err != nil {
-				return err
-			}
-		}
+		c.Ids[i], c.Types[i], c.ActorIds[i], c.AudienceIds[i], c.Payloads[i] = r.ID, r.Type, r.ActorID, r.AudienceID, r.Payload
+		c.SpaceIds[i], c.ChannelIds[i], c.ThreadIds[i] = r.SpaceID, r.ChannelID, r.ThreadID
+		c.MessageIds[i], c.MessageVersions[i], c.MessageBytes[i] = r.MessageID, r.MessageVersion, r.MessageBytes
 	}
-	return q.AppendEvents(ctx, p)
+	return q.AppendEvents(ctx, c)
+}
+
+func (e *Event) row(at time.Time) (r db.AppendEventParams, err error) {
+	r = db.AppendEventParams{
+		ID: ids.New(), OccurredAt: at, Type: string(e.Type), ActorID: e.ActorID, AudienceID: e.Audience,
+		SpaceID: e.SpaceID, ChannelID: e.ChannelID, ThreadID: e.ThreadID, MessageBytes: int32(TextBytes(e)),
+	}
+	if e.Message != nil {
+		r.MessageID, r.MessageVersion = e.Message.ID, e.Message.Version
+	}
+	if e.Snapshot != (Snapshot{}) {
+		r.Payload, err = json.Marshal(e.Snapshot)
+	}
+	return r, err
 }
 
 // TextBytes returns the size of the message text in events.

@@ -3,20 +3,23 @@
 SELECT CASE WHEN @decided_on::bigint NOT IN (0, rights_version) THEN refuse_stale_rights() END FROM log_head WHERE one FOR UPDATE;
 
 -- name: AppendEvents :exec
--- Subscripts, because setting up an unnest per column would cost a lone post more than its inserts do.
 INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread_id, audience_id,
                     message_id, message_version, message_bytes, type, payload)
-SELECT (SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1)) FROM log_head WHERE one) + i,
+SELECT (SELECT seq FROM log_end) + i,
        @occurred_at, (@ids::uuid[])[i], (@actor_ids::uuid[])[i], (@space_ids::uuid[])[i], (@channel_ids::uuid[])[i],
        (@thread_ids::uuid[])[i], (@audience_ids::uuid[])[i], (@message_ids::uuid[])[i], (@message_versions::integer[])[i],
        (@message_bytes::integer[])[i], (@types::text[])[i], (@payloads::jsonb[])[i]
 FROM generate_subscripts(@ids::uuid[], 1) i;
 
+-- name: AppendEvent :exec
+INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread_id, audience_id,
+                    message_id, message_version, message_bytes, type, payload)
+VALUES ((SELECT seq FROM log_end) + 1, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
+
 -- name: GetLogHead :one
-SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1))::bigint AS seq,
-       expired_seq, rights_version,
+SELECT seq, expired_seq, rights_version,
        EXISTS (SELECT FROM seq_gaps WHERE after_seq < @cursor::bigint AND @cursor::bigint < resume_seq) AS cursor_lost
-FROM log_head WHERE one;
+FROM log_end;
 
 -- name: ListEvents :many
 SELECT sqlc.embed(e), (SELECT kind FROM principals WHERE id = e.actor_id) AS actor_kind
@@ -60,5 +63,5 @@ WHERE a.backend_xid = (SELECT xmax FROM log_head WHERE one) AND a.wait_event IN 
 -- name: MarkPresent :exec
 SELECT pg_advisory_lock_shared(hashtext('bothy.nodes'));
 
--- name: IsAnyonePresent :one
+-- name: IsAnyoneElsePresent :one
 SELECT (NOT pg_try_advisory_xact_lock(hashtext('bothy.nodes')))::boolean AS present;

@@ -72,9 +72,19 @@ func handle(ctx context.Context, call *Call) (err error) {
 	if !call.authorized {
 		return errors.New("the chain reached a handler without an authorize decision")
 	}
-	if call.method.streams {
-		ctx = call.untimed
+	if !call.method.streams {
+		call.response, err = call.handler(context.WithValue(ctx, callKey{}, call))
 	}
-	call.response, err = call.handler(context.WithValue(ctx, callKey{}, call))
+	return err
+}
+
+func serveStream(ctx context.Context, call *Call, next next) error {
+	if err := next(ctx, call); err != nil || !call.method.streams {
+		return err
+	}
+	_, err := call.handler(context.WithValue(ctx, callKey{}, call))
+	if errors.Is(context.Cause(ctx), context.Canceled) {
+		return nil // A stream ends by its reader leaving.
+	}
 	return err
 }

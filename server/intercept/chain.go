@@ -26,6 +26,8 @@ func (c *Chain) steps() []step {
 		{"telemetry", c.observe},
 		// Below here errors are faults with hidden causes; above, only their public part.
 		{"errors", c.translate},
+		// Serves a stream once the steps below have returned, so that an idle one holds little stack and no timeout.
+		{"stream", serveStream},
 		// Outside of the next step, so that only the last word on a post is listed.
 		{"refusal list", c.listRefusal},
 		// Runs all below it again when the rights have changed meanwhile.

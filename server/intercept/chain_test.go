@@ -21,7 +21,7 @@ import (
 
 func TestTheOrderOfTheChain(t *testing.T) {
 	want := []string{
-		"telemetry", "errors", "refusal list", "rights", "token", "rate limit", "webhook token",
+		"telemetry", "errors", "stream", "refusal list", "rights", "token", "rate limit", "webhook token",
 		"maintenance", "body", "validation", "authorize", "idempotency",
 	}
 	var got []string

@@ -20,9 +20,6 @@ func (c *Chain) translate(ctx context.Context, call *Call, next next) (err error
 		if panicked := recover(); panicked != nil {
 			err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
 		}
-		if call.authorized && call.method.streams && errors.Is(context.Cause(ctx), context.Canceled) {
-			err = nil // A stream ends by its reader leaving.
-		}
 		if err != nil {
 			call.failure = faultOf(err)
 			call.Status = statusOf(call, call.failure)
