@@ -90,3 +90,9 @@ func ApplyUpTo(ctx context.Context, pool *pgxpool.Pool, version int64) error {
 	_, err = provider.UpTo(ctx, version)
 	return err
 }
+
+// Stored returns the version of the schema in conn's database.
+func Stored(ctx context.Context, conn *pgx.Conn) (version int64, err error) {
+	err = conn.QueryRow(ctx, "SELECT max(version_id) FROM goose_db_version").Scan(&version)
+	return version, err
+}

@@ -181,6 +181,15 @@ func connect(ctx context.Context, url string) (*pgx.Conn, error) {
 
 // withLog migrates conn's database, as a start would, and calls use with its event log.
 func withLog(ctx context.Context, conn *pgx.Conn, use func(*eventlog.Log) error) error {
+	stored, err := migrations.Stored(ctx, conn)
+	if err != nil {
+		return err
+	}
+	if stored < migrations.Latest() {
+		if err := refuseRunning(ctx, conn); err != nil {
+			return fmt.Errorf("this Bothy would migrate the schema, but %w", err)
+		}
+	}
 	url := secret.Text(conn.Config().ConnString())
 	if err := migrations.Apply(ctx, url.Reveal()); err != nil {
 		return err

@@ -198,6 +198,7 @@ func TestMentions(t *testing.T) {
 func TestChannelRetention(t *testing.T) {
 	n := start(t)
 	owner, kept, brief := n.Owner(), n.Alerts(), n.Channel("brief", "text")
+	patch(owner, "/channels/"+brief.ID, J{"retention": "360s"}).Want(400).Has("errors.0.pointer", "/retention")
 	patch(owner, "/channels/"+brief.ID, J{"retention": "3600s"}).Want(200).Has("retention", "3600s")
 	say(owner, kept.Thread, "Old and kept")
 	say(owner, brief.Thread, "fleeting")

@@ -139,3 +139,13 @@ func TestStopEndsStreamsAndLeavesNoGoroutine(t *testing.T) {
 	http.DefaultClient.CloseIdleConnections()
 	goleak.VerifyNone(t, before)
 }
+
+func TestAFirstStartKeepsTheFilesOfAnotherDatabase(t *testing.T) {
+	first := start(t)
+	password := first.File(instance.OwnerPasswordFile)
+	servertest.Start(t, func(c *config.Config) { c.DataDir = first.Config.DataDir })
+	kept, _ := filepath.Glob(filepath.Join(first.Config.DataDir, instance.OwnerPasswordFile+".before-*"))
+	if len(kept) != 1 || first.File(filepath.Base(kept[0])) != password {
+		t.Errorf("kept %v, want one file with the first password", kept)
+	}
+}

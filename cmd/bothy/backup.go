@@ -144,7 +144,7 @@ func reportRestore(out io.Writer, taken time.Time, done backup.Restored, paused 
 			"    If this is the live instance, run `bothy subscription resume` for each.\n", paused)
 	}
 	if done.Maintenance {
-		fmt.Fprintln(out, "  - The instance is in maintenance, as it was at the backup. It takes no posts until `bothy maintenance off`.")
+		fmt.Fprintln(out, "  - The instance is in maintenance, as it was at the backup. It takes no posts until `bothy instance maintenance off`.")
 	}
 	for _, table := range done.Skipped {
 		fmt.Fprintf(out, "  - The table %q is not Bothy's and was left in the archive.\n", table)

@@ -45,6 +45,9 @@ func asAdmin(cmd *cobra.Command, run func(server.Admin, []string) error) *cobra.
 		if err != nil {
 			return err
 		}
+		if os.Getenv("BOTHY_DATABASE_URL") != "" && os.Getenv("BOTHY_DATABASE_LISTEN_URL") == "" && cfg.Database.ListenURL != "" {
+			return errors.New("BOTHY_DATABASE_URL is set, but this command would use the file's database.listen_url. Set BOTHY_DATABASE_LISTEN_URL too")
+		}
 		return run(server.Admin{Config: cfg}, args)
 	}
 	return cmd

@@ -37,9 +37,11 @@ func paged[Item any, Request proto.Message, Response list[Item]](v *visit, call 
 			query.Del(name)
 		}
 	}
+	fixed := proto.Clone(request)
 	if err := fill(request, query); err != nil {
 		return listing[Item]{}, err
 	}
+	proto.Merge(request, fixed) // The query cannot change whose list it is.
 	turnTo(request, query.Get("cursor"), pageSize)
 	response, err := call(v.ctx, request)
 	page := listing[Item]{Items: response.GetItems()}

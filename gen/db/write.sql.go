@@ -44,12 +44,12 @@ func (q *Queries) EditMessages(ctx context.Context, arg EditMessagesParams) erro
 const getReceipts = `-- name: GetReceipts :many
 
 SELECT found.owner_id, found.key, found.message_id, found.thread_id, found.request_hash
-FROM (SELECT unnest($1::uuid[]) AS owner_id, unnest($2::uuid[]) AS key) want, LATERAL (
+FROM (SELECT unnest($1::uuid[]) AS owner_id, unnest($2::uuid[]) AS key, unnest($3::uuid[]) AS client_msg_id) want, LATERAL (
     SELECT r.owner_id, r.key, r.message_id, r.thread_id, r.request_hash
     FROM post_receipts r WHERE r.owner_id = want.owner_id AND r.key = want.key
     UNION ALL
     SELECT m.author_id, m.id, m.id, m.thread_id, ''::bytea
-    FROM messages m WHERE m.id = want.key AND m.author_id = want.owner_id AND m.client_msg_id IS NULL
+    FROM messages m WHERE m.id = want.client_msg_id AND m.author_id = want.owner_id AND m.client_msg_id IS NULL
     LIMIT 1
 ) found
 `
@@ -57,8 +57,8 @@ FROM (SELECT unnest($1::uuid[]) AS owner_id, unnest($2::uuid[]) AS key) want, LA
 // Each statement takes a whole batch of posts, as one array per column. A LIMIT in a lateral subquery
 // keeps it one look-up per key, whatever size the table had when the plan was made.
 // A message without a client_msg_id shows its id in that place, which makes that value used, too.
-func (q *Queries) GetReceipts(ctx context.Context, ownerIds []ids.ID, keys []ids.ID) ([]PostReceipt, error) {
-	rows, err := q.db.Query(ctx, getReceipts, ownerIds, keys)
+func (q *Queries) GetReceipts(ctx context.Context, ownerIds []ids.ID, keys []ids.ID, clientMsgIds []ids.ID) ([]PostReceipt, error) {
+	rows, err := q.db.Query(ctx, getReceipts, ownerIds, keys, clientMsgIds)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"example.com/bothy/migrations"
 	"example.com/bothy/server/instance"
 )
 
@@ -74,7 +75,7 @@ func checkKeys(ctx context.Context, conn *pgx.Conn, keys instance.Keys) error {
 
 func describe(ctx context.Context, conn *pgx.Conn, version string) (m Manifest, err error) {
 	m = Manifest{Layout: layout, CreatedAt: time.Now().UTC(), Bothy: version, PostgreSQL: conn.PgConn().ParameterStatus("server_version")}
-	if err := conn.QueryRow(ctx, "SELECT max(version_id) FROM goose_db_version").Scan(&m.Schema); err != nil {
+	if m.Schema, err = migrations.Stored(ctx, conn); err != nil {
 		return m, err
 	}
 	if m.Tables, err = listTables(ctx, conn); err != nil {

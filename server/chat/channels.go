@@ -56,6 +56,9 @@ type ChannelChange struct {
 
 // UpdateChannel changes the settings of a channel.
 func (s *Service) UpdateChannel(ctx context.Context, actor authz.Actor, id ids.ID, change ChannelChange) (db.Channel, error) {
+	if r := change.Retention; r != nil && 0 < *r && *r < time.Hour { // Deleting is final, and 6m is easily meant as months.
+		return db.Channel{}, fault.At("/retention", fault.Invalid, "Give at least an hour. Six months are 180d, or 15552000s.")
+	}
 	return s.changeChannel(ctx, actor, "channel.update", eventlog.ChannelUpdated, id, func(_ *eventlog.Tx, c *db.Channel) error {
 		set(&c.Name, change.Name)
 		set(&c.Topic, change.Topic)

@@ -133,10 +133,11 @@ func joined(list []ids.ID) string {
 // loadPast reads what the database holds under the keys of a group. After an attempt whose answer was
 // lost, it also looks for the messages themselves.
 func loadPast(ctx context.Context, q *db.Queries, group []*item, lostAttempt bool) (past, error) {
-	var receiptOwners, receiptKeys, slotOwners, slotKeys, messages []ids.ID
+	var receiptOwners, receiptKeys, clientMsgIDs, slotOwners, slotKeys, messages []ids.ID
 	for _, it := range group {
 		if r := it.post.Receipt; r != nil {
 			receiptOwners, receiptKeys = append(receiptOwners, r.Owner), append(receiptKeys, r.Value)
+			clientMsgIDs = append(clientMsgIDs, it.post.ClientMsgID)
 		}
 		if s := it.post.Slot; s != nil {
 			slotOwners, slotKeys = append(slotOwners, s.Owner), append(slotKeys, s.Value)
@@ -146,7 +147,7 @@ func loadPast(ctx context.Context, q *db.Queries, group []*item, lostAttempt boo
 
 	before := past{map[Key]db.PostReceipt{}, map[Key]db.GetSlotsRow{}, map[ids.ID]db.Message{}}
 	if len(receiptKeys) > 0 {
-		receipts, err := q.GetReceipts(ctx, receiptOwners, receiptKeys)
+		receipts, err := q.GetReceipts(ctx, receiptOwners, receiptKeys, clientMsgIDs)
 		if err != nil {
 			return before, err
 		}

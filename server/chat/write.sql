@@ -4,12 +4,12 @@
 -- name: GetReceipts :many
 -- A message without a client_msg_id shows its id in that place, which makes that value used, too.
 SELECT found.owner_id, found.key, found.message_id, found.thread_id, found.request_hash
-FROM (SELECT unnest(@owner_ids::uuid[]) AS owner_id, unnest(@keys::uuid[]) AS key) want, LATERAL (
+FROM (SELECT unnest(@owner_ids::uuid[]) AS owner_id, unnest(@keys::uuid[]) AS key, unnest(@client_msg_ids::uuid[]) AS client_msg_id) want, LATERAL (
     SELECT r.owner_id, r.key, r.message_id, r.thread_id, r.request_hash
     FROM post_receipts r WHERE r.owner_id = want.owner_id AND r.key = want.key
     UNION ALL
     SELECT m.author_id, m.id, m.id, m.thread_id, ''::bytea
-    FROM messages m WHERE m.id = want.key AND m.author_id = want.owner_id AND m.client_msg_id IS NULL
+    FROM messages m WHERE m.id = want.client_msg_id AND m.author_id = want.owner_id AND m.client_msg_id IS NULL
     LIMIT 1
 ) found;
 

@@ -3,6 +3,10 @@ package instance
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/authz"
@@ -45,6 +49,12 @@ func FirstStart(ctx context.Context, log *eventlog.Log, hooks *incoming.Service,
 		url, err := furnish(ctx, tx, hooks, keys, hash)
 		if err != nil {
 			return nil, err
+		}
+		for _, name := range []string{OwnerPasswordFile, WebhookURLFile} { // Those of another database may be the only copies.
+			path := filepath.Join(dataDir, name)
+			if err := os.Rename(path, path+tx.Now.UTC().Format(".before-20060102T150405")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
 		}
 		// Before the commit, so that no crash leaves an owner whose password nobody has.
 		if err := writeFile(dataDir, OwnerPasswordFile, password); err != nil {

@@ -69,3 +69,29 @@ func lastLost(ctx context.Context, tx *stateTx, first, expired int64) (int64, er
 	}
 	return max(first, next.Seq-1), err
 }
+
+// closeGaps disables the subscriptions whose events left the log before any consumer had read them.
+func (c *consumer) closeGaps(ctx context.Context) error {
+	oldest, _, err := c.Log.Bounds(ctx)
+	if err != nil {
+		return err
+	}
+	cursor, err := c.db.GetWebhookCursor(ctx)
+	if err != nil {
+		return err
+	}
+	rows, err := c.db.ListSubscriptions(ctx)
+	if err != nil {
+		return err
+	}
+	result := error(eventlog.ErrResync) // Unless somebody has lost events, this node alone was out of place.
+	for _, row := range rows {
+		sub := row.WebhookSubscription
+		if after := max(cursor.Seq, sub.StartSeq); sub.State != db.SubscriptionStateDisabled && after < oldest {
+			if result = c.closeGap(ctx, sub.Lane, after+1); result != nil {
+				break
+			}
+		}
+	}
+	return result
+}

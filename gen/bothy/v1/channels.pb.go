@@ -522,7 +522,7 @@ type UpdateChannelRequest struct {
 	Name      *string                `protobuf:"bytes,2,opt,name=name,proto3,oneof" json:"name,omitempty"`
 	Topic     *string                `protobuf:"bytes,3,opt,name=topic,proto3,oneof" json:"topic,omitempty"`
 	ReadOnly  *bool                  `protobuf:"varint,4,opt,name=read_only,json=readOnly,proto3,oneof" json:"read_only,omitempty"`
-	// Deletes messages once they are this old, such as `2592000s`. `0s` keeps them for good.
+	// Deletes messages once they are this old, such as `2592000s`, and at least an hour. `0s` keeps them for good.
 	Retention     *durationpb.Duration `protobuf:"bytes,5,opt,name=retention,proto3,oneof" json:"retention,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

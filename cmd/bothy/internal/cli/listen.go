@@ -166,6 +166,10 @@ func (l *listener) deliver(ctx context.Context, e *v1.Event) error {
 		if err != nil {
 			return err
 		}
+		switch reply.Status {
+		case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+			return fault.Busy(fmt.Sprintf("The receiver is not ready: it answered %d.", reply.Status), nil)
+		}
 		attempt := &v1.WebhookDelivery{EventId: e.GetId(), EventSeq: e.GetSeq(), EventType: &e.Type, Status: "succeeded", Attempt: int32(refusals + 1), ResponseCode: new(int32(reply.Status))}
 		if !reply.OK() {
 			attempt.Status = "failed"
