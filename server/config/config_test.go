@@ -48,7 +48,7 @@ func TestDefaults(t *testing.T) {
 		Server: Server{
 			Role: RoleAll, ListenAddr: "127.0.0.1:8080", GRPCListenAddr: "127.0.0.1:8090",
 			InternalListenAddr: "127.0.0.1:8081", InternalGRPCListenAddr: "127.0.0.1:8091",
-			RequestTimeout: 10 * time.Second, ShutdownTimeout: 20 * time.Second, MaxConnections: 10000,
+			RequestTimeout: 10 * time.Second, ShutdownTimeout: 20 * time.Second, MaxConnections: 4000,
 		},
 		Log:       Log{slog.LevelInfo, LogAuto},
 		Telemetry: Telemetry{TraceSampleRatio: 1},

@@ -6,6 +6,7 @@ import (
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/audit"
 	"example.com/bothy/server/authz"
+	"example.com/bothy/server/eventlog"
 	"example.com/bothy/server/ids"
 	"example.com/bothy/server/postgres"
 )

@@ -2,10 +2,7 @@ package outgoing
 
 import (
 	"context"
-	"errors"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/audit"
