@@ -103,7 +103,7 @@ func TestNoSecretReachesTheLogOrASpan(t *testing.T) {
 	told += n.Log()
 	for _, span := range n.Spans.GetSpans() {
 		for _, a := range span.Attributes {
-			told += " span " + a.Value.Emit()
+			told += " span " + a.Value.String()
 		}
 	}
 	if !strings.Contains(told, " span "+sam.ID) || !strings.Contains(n.Log(), sam.ID) {

@@ -128,7 +128,7 @@ func TestAStreamFollowsTheRightsOfItsReader(t *testing.T) {
 	a := start(t)
 	b := a.Join()
 	owner, alerts, other := a.Owner(), a.Alerts(), a.Channel("other", "text")
-	sam, pager := member(a, "sam", other, "read"), newApp(a, "pager", allScopes...)
+	sam, pager := member(a, "sam", other, "read"), newApp(a, allScopes...)
 	a.Grant(pager.ID, other, "read")
 
 	for name, watch := range transports {

@@ -15,9 +15,9 @@ import (
 
 const wrongPassword = "EXAMPLE-wrong"
 
-func signIn(n *node, handle, password string, header ...string) answer {
+func signIn(n *node, handle, password string) answer {
 	n.T.Helper()
-	return n.Anonymous().Post("/sessions", J{"handle": handle, "password": password}, header...)
+	return n.Anonymous().Post("/sessions", J{"handle": handle, "password": password})
 }
 
 func TestSessions(t *testing.T) {
@@ -203,7 +203,7 @@ func TestTokens(t *testing.T) {
 	n := start(t)
 	sam, robin := n.User("sam"), n.User("robin")
 	tokens := "/principals/" + sam.ID + "/tokens"
-	for kind, c := range map[string]*client{"pat": tokenFor(robin, robin.ID), "app": newApp(n, "pager"), "agt": newAgent(n, "helper")} {
+	for kind, c := range map[string]*client{"pat": tokenFor(robin, robin.ID), "app": newApp(n), "agt": newAgent(n)} {
 		if !strings.HasPrefix(c.Token, "bothy_"+kind+"_") {
 			t.Errorf("a token of the kind %s is %q", kind, c.Token)
 		}

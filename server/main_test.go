@@ -95,13 +95,15 @@ func tokenFor(by *client, principal string, scopes ...string) *client {
 }
 
 // newApp installs an app that asks for every scope and is granted the given ones.
-func newApp(n *node, slug string, granted ...string) *client {
+func newApp(n *node, granted ...string) *client {
+	const slug = "pager"
 	n.T.Helper()
 	manifest := J{"slug": slug, "name": slug, "scopes": J{"optional": allScopes}}
 	return tokenFor(n.Owner(), n.Owner().Post("/apps", J{"manifest": manifest, "granted_scopes": granted}).Want(201).Text("id"))
 }
 
-func newAgent(n *node, handle string) *client {
+func newAgent(n *node) *client {
+	const handle = "helper"
 	n.T.Helper()
 	return tokenFor(n.Owner(), n.Owner().Post("/agents", J{"handle": handle, "display_name": handle}).Want(201).Text("id"))
 }

@@ -35,8 +35,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{"owner", owner},
 		{"owner's token", tokenFor(owner, owner.ID)},
 		{"owner's token for reading", tokenFor(owner, owner.ID, "messages:read")},
-		{"app that writes", in(newApp(n, "pager", "messages:write"), "write")},
-		{"agent", in(newAgent(n, "helper"), "write")},
+		{"app that writes", in(newApp(n, "messages:write"), "write")},
+		{"agent", in(newAgent(n), "write")},
 	}
 	patch(owner, "/channels/"+readOnly.ID, J{"read_only": true}).Want(200)
 	owner.Post("/channels/"+archived.ID+"/archive", nil).Want(204)
@@ -97,7 +97,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 func TestWhatIsHiddenLooksMissing(t *testing.T) {
 	n := start(t)
 	owner, hidden := n.Owner(), n.Alerts()
-	helper := newAgent(n, "helper")
+	helper := newAgent(n)
 	put(owner, "/spaces/"+hidden.Space+"/operator", J{"agent_id": helper.ID}).Want(200)
 	existing := map[string]string{
 		"space_id": hidden.Space, "channel_id": hidden.ID, "thread_id": hidden.Thread,
@@ -174,7 +174,7 @@ func TestNobodyGrantsMoreThanTheyHold(t *testing.T) {
 	n := start(t)
 	owner, alerts, other := n.Owner(), n.Alerts(), n.Channel("other", "text")
 	alex, sam, robin := member(n, "alex", alerts, "write", "manage"), n.User("sam"), n.User("robin")
-	pager, helper := newApp(n, "pager"), newAgent(n, "helper")
+	pager, helper := newApp(n), newAgent(n)
 	higher, ofApp := n.Grant(robin.ID, alerts, "trigger"), n.Grant(pager.ID, alerts, "read")
 
 	for name, c := range map[string]struct {
@@ -230,7 +230,7 @@ func TestAudit(t *testing.T) {
 		"items.#", "2", "items.0.details.no_change", "true", "items.1.details.no_change", "",
 		"items.1.outcome", "allow", "items.1.actor_handle", "admin", "items.1.target_id", alerts.ID, "items.1.details.subject_id", sam.ID)
 
-	pager, helper := newApp(n, "pager"), newAgent(n, "helper")
+	pager, helper := newApp(n), newAgent(n)
 	for action, repeat := range map[string]func() answer{
 		"grant.delete":    func() answer { return del(owner, "/grants/"+granted) },
 		"user.disable":    func() answer { return owner.Post("/users/"+sam.ID+"/disable", nil) },

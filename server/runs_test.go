@@ -10,7 +10,7 @@ import (
 // operator makes a new agent the operator of a channel's space, with write on the channel.
 func operator(n *node, of servertest.Channel) *client {
 	n.T.Helper()
-	helper := newAgent(n, "helper")
+	helper := newAgent(n)
 	n.Grant(helper.ID, of, "write")
 	put(n.Owner(), "/spaces/"+of.Space+"/operator", J{"agent_id": helper.ID}).Want(200).Has("operator_id", helper.ID)
 	return helper
@@ -19,7 +19,7 @@ func operator(n *node, of servertest.Channel) *client {
 func TestWhatStartsARun(t *testing.T) {
 	n := start(t)
 	owner, alerts := n.Owner(), n.Alerts()
-	helper, pager := operator(n, alerts), newApp(n, "pager", "messages:write")
+	helper, pager := operator(n, alerts), newApp(n, "messages:write")
 	n.Grant(pager.ID, alerts, "write")
 	alex, sam := member(n, "alex", alerts, "trigger"), member(n, "sam", alerts, "write")
 	post := func(c *client, text, state string) {

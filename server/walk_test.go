@@ -88,7 +88,7 @@ func TestJunkIsRefusedOnEveryRoute(t *testing.T) {
 func TestNoValueMakesTheServerFail(t *testing.T) {
 	n := start(t)
 	owner, alerts, sam := n.Owner(), n.Alerts(), n.User("sam")
-	helper, pager, forum := newAgent(n, "helper"), newApp(n, "pager"), n.Channel("forum", "forum")
+	helper, pager, forum := newAgent(n), newApp(n), n.Channel("forum", "forum")
 	put(owner, "/spaces/"+alerts.Space+"/operator", J{"agent_id": helper.ID}).Want(200)
 	existing := strings.NewReplacer(
 		"{space_id}", alerts.Space, "{channel_id}", alerts.ID, "{thread_id}", startThread(owner, forum, "Topic"),

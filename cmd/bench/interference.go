@@ -24,13 +24,16 @@ func (b *bench) interference() {
 }
 
 func (n *node) postRateInBackup() float64 {
-	backup, ended := n.command("backup", "-"), make(chan error, 1)
+	backup, ended := n.command("backup", "-"), make(chan *os.ProcessState, 1)
 	check(backup.Start())
-	go func() { ended <- backup.Wait() }()
+	go func() {
+		_ = backup.Wait() // It is meant to be interrupted.
+		ended <- backup.ProcessState
+	}()
 	time.Sleep(n.span / 2)
 	rate := n.postRate(overREST, busy, plain)
 	if len(ended) > 0 {
-		check(errors.Join(errors.New("the backup ended before the sample did"), <-ended))
+		check(errors.New("the backup ended before the sample did, with " + (<-ended).String()))
 	}
 	check(backup.Process.Signal(os.Interrupt))
 	<-ended

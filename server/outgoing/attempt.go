@@ -103,10 +103,6 @@ func (s *Service) send(ctx context.Context, t *target, e *eventlog.Event, open [
 	if replay {
 		header["Webhook-Replay"] = values[3:]
 	}
-	if header["Idempotency-Key"] == nil {
-		// Not sent. It lets net/http repeat a request that met a connection just as the receiver closed it for being idle.
-		header["Idempotency-Key"] = nil
-	}
 
 	answer, err := egress.Answer{}, t.refusal
 	if err == nil {

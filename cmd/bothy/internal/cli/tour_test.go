@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
+	"example.com/bothy/server/config"
 	"example.com/bothy/server/outgoing/outgoingtest"
 	"example.com/bothy/server/servertest"
 )
@@ -17,7 +18,8 @@ import (
 // Nothing but the program talks to this server, so its spans show which RPCs have a command that works.
 func TestEveryRPCIsReachable(t *testing.T) {
 	receiver := outgoingtest.Start(t)
-	n := servertest.Start(t, receiver.Allow)
+	// The tour turns the clock back, which a bucket takes for a debt of that length.
+	n := servertest.Start(t, receiver.Allow, func(c *config.Config) { c.RateLimit.RL.Admin.Burst = 10_000 })
 	sh := atServer(t, n)
 	tourChat(sh)
 	tourPeople(sh, n)
