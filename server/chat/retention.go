@@ -9,6 +9,7 @@ import (
 	"example.com/bothy/server/authz"
 	"example.com/bothy/server/eventlog"
 	"example.com/bothy/server/ids"
+	"example.com/bothy/server/jobs"
 )
 
 // ExpireMessages deletes the messages that have outlived their channel's retention, batch at a time.
@@ -28,45 +29,43 @@ func (s *Service) expireMessages(ctx context.Context, batch int32) error {
 		return err
 	}
 	for _, channel := range channels {
-		for from := (db.ListOldMessagesRow{}); ; {
-			began := time.Now()
-			last, err := s.expireBatch(ctx, channel.ID, from, batch)
-			if err != nil {
-				return err
-			}
-			if last == from {
-				break
-			}
-			from = last
-			time.Sleep(time.Since(began)) // Each batch raises the rights version, and posts need a turn between two.
+		// Each batch raises the rights version, so posts need the turn that they get between two.
+		var from db.ListOldMessagesRow
+		err := jobs.InBatches(ctx, batch, func(ctx context.Context, limit int32) (int64, error) {
+			return s.expireBatch(ctx, channel.ID, &from, limit)
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// expireBatch deletes the next old messages of a channel and returns the last of them. It commits on
-// the rights version that it searched on, so that a thread that moved or a longer retention is spared.
-func (s *Service) expireBatch(ctx context.Context, channel ids.ID, from db.ListOldMessagesRow, batch int32) (db.ListOldMessagesRow, error) {
+// expireBatch deletes the old messages of a channel that follow from, moves that past them, and returns how
+// many. It commits on the rights version that it searched on, so that a thread that moved or a longer
+// retention is spared.
+func (s *Service) expireBatch(ctx context.Context, channel ids.ID, from *db.ListOldMessagesRow, batch int32) (int64, error) {
 	actor := authz.System
 	var err error
 	if actor.Rights, err = s.log.Versions.Current(ctx); err != nil {
-		return from, err
+		return 0, err
 	}
 	place, err := s.Place(ctx, actor.Rights, channel)
 	if err != nil || place.Retention == 0 {
-		return from, err
+		return 0, err
 	}
 	old, err := s.log.DB.ListOldMessages(ctx, db.ListOldMessagesParams{
 		ChannelID: channel, FromThread: from.ThreadID, AfterSeq: from.ThreadSeq, Before: s.log.Now().Add(-place.Retention), MaxRows: batch,
 	})
 	if err != nil || len(old) == 0 {
-		return from, err
+		return 0, err
 	}
 	messages := make([]ids.ID, len(old))
 	for i, m := range old {
 		messages[i] = m.ID
 	}
-	return old[len(old)-1], s.log.Write(ctx, actor, func(tx *eventlog.Tx) error {
+	*from = old[len(old)-1]
+	return int64(len(old)), s.log.Write(ctx, actor, func(tx *eventlog.Tx) error {
 		_, err := deleteMessages(ctx, tx, place, messages...)
 		return err
 	})

@@ -107,12 +107,11 @@ func closed(c <-chan struct{}) bool {
 // pick makes up the next group. A group is decided on one version of the rights and holds each key once,
 // so posts with the same key are settled in turn.
 func (w *writer) pick(waiting []*item) (group, rest []*item) {
-	var keys map[Key]bool
-	size := 0
+	keys, size := map[Key]bool{}, 0
 	rest = slices.DeleteFunc(waiting, func(it *item) bool {
 		switch {
 		case closed(it.abandoned):
-		case len(group) == groupItems, size >= groupBytes, !claim(&keys, it.post),
+		case len(group) == groupItems, size >= groupBytes, !claim(keys, it.post),
 			len(group) > 0 && it.post.Author.Rights != group[0].post.Author.Rights:
 			return false
 		default:
@@ -125,14 +124,9 @@ func (w *writer) pick(waiting []*item) (group, rest []*item) {
 }
 
 // claim adds the keys of post to a set, and reports whether none of them was there.
-func claim(keys *map[Key]bool, post *Post) bool {
+func claim(keys map[Key]bool, post *Post) bool {
 	free := true
-	add := func(k Key) {
-		if *keys == nil {
-			*keys = map[Key]bool{}
-		}
-		free, (*keys)[k] = free && !(*keys)[k], true
-	}
+	add := func(k Key) { free, keys[k] = free && !keys[k], true }
 	if post.Receipt != nil {
 		add(post.Receipt.Key)
 	}
