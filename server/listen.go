@@ -91,7 +91,8 @@ func (s *Server) openGate(draining context.Context) (*admission.Gate, error) {
 	}
 	gate := admission.New(admission.Options{
 		Connections: s.cfg.Server.MaxConnections, Patience: s.cfg.HTTP.ReadTimeout, Dropped: func(why admission.Reason) { count(why, 1) },
-		Bytes: int64(max(s.cfg.HTTP.MaxBufferedBodyBytes, 2*s.cfg.WebhookIn.MaxBodyBytes, leastGateBytes)),
+		Bodies: admission.NewBodies(int64(s.cfg.HTTP.MaxBufferedBodyBytes)),
+		Bytes:  int64(max(s.cfg.HTTP.MaxBufferedBodyBytes, 2*s.cfg.WebhookIn.MaxBodyBytes, leastGateBytes)),
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	s.onStop(func(context.Context) error { cancel(); return nil })

@@ -13,8 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/encoding"
-	"google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
@@ -44,17 +42,16 @@ const (
 // front is the servers of a node.
 type front struct {
 	*Server
-	chain    *intercept.Chain
-	health   *health.Server
-	gate     *admission.Gate
-	admitter *admitter
-	drains   []func(context.Context) error
+	chain  *intercept.Chain
+	health *health.Server
+	gate   *admission.Gate
+	drains []func(context.Context) error
 }
 
 // serve answers on the sockets until the node stops.
 func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
 	draining, drain := context.WithCancel(context.Background())
-	f := &front{Server: s, health: health.NewServer(), admitter: newAdmitter(int64(s.cfg.HTTP.MaxBufferedBodyBytes))}
+	f := &front{Server: s, health: health.NewServer()}
 	if f.gate, err = s.openGate(draining); err != nil {
 		drain()
 		return err
@@ -72,10 +69,10 @@ func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
 		return err
 	}
 	local := f.chain.Local()
-	s.registerPublic(admitted{f.admitter, local, false}, c)
+	s.registerPublic(local, c)
 	edge := gateway.New(gateway.Options{
 		Core: local, Logger: s.telemetry.Logger,
-		MaxJSONDepth: s.cfg.HTTP.MaxJSONDepth, Bodies: f.admitter.bodies,
+		MaxJSONDepth: s.cfg.HTTP.MaxJSONDepth, Bodies: f.gate.Bodies,
 	})
 
 	handler, err := edge.Internal(ctx, s.probes(draining, c, edge.NotFound))
@@ -133,10 +130,10 @@ func (f *front) serveGRPC(on net.Listener, secure *tls.Config, proxies []netip.P
 	largest := max(f.chain.BodyLimit.Bytes, f.chain.HookBodyLimit.Bytes) + grpcOverhead
 	on = f.gate.Listen(on, largest)
 	options := []grpc.ServerOption{
-		grpc.UnaryInterceptor(f.chain.Unary(proxies)), grpc.StreamInterceptor(receiving(f.chain.Stream(proxies))),
+		grpc.UnaryInterceptor(f.chain.Unary(proxies)), grpc.ChainStreamInterceptor(f.chain.Stream(proxies)),
 		grpc.NumStreamWorkers(grpcWorkers),
 		grpc.MaxRecvMsgSize(int(largest)),
-		grpc.ForceServerCodecV2(waryCodec{encoding.GetCodecV2(proto.Name), int(f.chain.BodyLimit.Bytes)}),
+		grpc.ForceServerCodecV2(f.chain.Codec()),
 		grpc.StaticStreamWindowSize(grpcStreamWindow), grpc.StaticConnWindowSize(grpcConnWindow), grpc.ReadBufferSize(grpcReadBuffer),
 		grpc.MaxHeaderListSize(maxHeaderBytes), grpc.ConnectionTimeout(headerTimeout),
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: idleTimeout, Time: time.Minute}),
@@ -145,13 +142,9 @@ func (f *front) serveGRPC(on net.Listener, secure *tls.Config, proxies []netip.P
 	if secure != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(secure)))
 	}
-	server := grpc.NewServer(options...)
-	services := struct {
-		admitted
-		reflection.ServiceInfoProvider
-	}{admitted{f.admitter, server, true}, server}
-	grpc_health_v1.RegisterHealthServer(services, f.health)
-	register(services)
+	server := f.gate.NewGRPCServer(options...)
+	grpc_health_v1.RegisterHealthServer(server, f.health)
+	register(server)
 	f.drains = append(f.drains, func(ctx context.Context) error {
 		defer context.AfterFunc(ctx, server.Stop)()
 		server.GracefulStop()

@@ -38,8 +38,8 @@ func (b *Bodies) Load(ctx context.Context, size int64, read func() int64) (relea
 	return b.parse(actual), nil
 }
 
-// Keep is [Bodies.Load] for a body that has been read, and so cannot wait for room.
-func (b *Bodies) Keep(size int64) (release func(), err error) {
+// keep is [Bodies.Load] for a body that has been read, and so cannot wait for room.
+func (b *Bodies) keep(size int64) (release func(), err error) {
 	if !b.held.TryAcquire(min(size, b.bytes)) {
 		return nil, errBodies
 	}

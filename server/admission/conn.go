@@ -15,8 +15,8 @@ const (
 	callBytes = 16 << 10
 	// writeBytes is the most that is written at once, so that a slow reader is not taken for a stalled one.
 	writeBytes = 256 << 10
-	// lanes is how many requests of one connection are received at once.
-	lanes = 4
+	// readAtOnce is how many gRPC requests of one connection are received side by side.
+	readAtOnce = 4
 )
 
 // Conn is a connection behind a [Gate]. Its server tells it of its calls, because the gate cannot see
@@ -26,24 +26,37 @@ type Conn struct {
 	tcp      *net.TCPConn
 	listener *listener
 	source   *source
-	lanes    chan struct{}
+	reading  chan struct{}
 
 	mu    sync.Mutex
 	state state
 }
 
+// state is what a connection holds. Its times are in the gate's ticks.
 type state struct {
-	// calls are under way, and arriving of them still wait for their request.
+	// calls is how many are under way, and arriving how many of those still wait for their request.
 	calls, arriving int64
-	// read is the bytes that belong to no finished request, and expected the room that was made for more.
-	read, expected     int64
-	unfinished, unsent int64
-	// When, in ticks, anything was read or written, an answer moved, and a request was last complete.
-	activeAt, wroteAt, arrivedAt int64
-	closed                       bool
+
+	// read is the bytes that came in and belong to no finished request yet.
+	read int64
+	// expected is the buffer space that was set aside for the rest of those requests.
+	expected int64
+	// unfinished is the memory of requests that have not wholly arrived. It follows from the fields above.
+	unfinished int64
+	// unsent is the bytes of answers that the client has not taken.
+	unsent int64
+
+	// activeAt is when anything was last read or written.
+	activeAt int64
+	// wroteAt is when the unsent answers last moved.
+	wroteAt int64
+	// arrivedAt is when the wait for the arriving requests began, or one of them was last complete.
+	arrivedAt int64
+
+	closed bool
 }
 
-// busy reports whether it is the client that waits.
+// busy reports whether the node is working on a call, so that silence is not the client's fault.
 func (s state) busy() bool { return s.calls > s.arriving }
 
 // address leads back to the connection: it is all that both kinds of server pass on to a handler.
@@ -181,13 +194,6 @@ func (c *Conn) Receive(expected int64, read func() int64) {
 		})
 	}()
 	size = read()
-}
-
-// InLane runs read once few others of the connection run. Until then flow control holds a large request back.
-func (c *Conn) InLane(read func()) {
-	c.lanes <- struct{}{}
-	defer func() { <-c.lanes }()
-	read()
 }
 
 // Owe notes an answer that is about to be written.

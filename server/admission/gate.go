@@ -4,6 +4,9 @@
 // Most of that is held before anyone knows who is calling, so a limit that refused newcomers would let
 // strangers lock the real senders out. A full [Gate] makes room instead, at the cost of the address that
 // holds the most.
+//
+// The gate wraps each listener and so sees every byte of a [Conn]. [Bodies] is the memory for large
+// requests, and [Turns] lines up the costly calls of one caller.
 package admission
 
 import (
@@ -14,6 +17,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"example.com/bothy/server/ratelimit"
 )
@@ -43,6 +48,8 @@ type Options struct {
 	Connections int
 	// Bytes bounds the unfinished requests of all listeners, and apart from that their unsent answers.
 	Bytes int64
+	// Bodies holds the large requests that have arrived.
+	Bodies *Bodies
 	// Patience is how long a request may take to arrive, and how long a reader may take nothing.
 	Patience time.Duration
 	// Dropped is told of each connection that the gate closes.
@@ -53,7 +60,8 @@ type Options struct {
 type Gate struct {
 	Options
 	load
-	now atomic.Int64 // in ticks
+	now         atomic.Int64 // in ticks
+	openStreams *semaphore.Weighted
 
 	mu      sync.Mutex
 	conns   map[*Conn]struct{}
@@ -72,7 +80,7 @@ type source struct {
 
 // New returns a gate, which needs [Gate.Run].
 func New(opts Options) *Gate {
-	return &Gate{Options: opts, conns: map[*Conn]struct{}{}, sources: map[string]*source{}}
+	return &Gate{Options: opts, openStreams: semaphore.NewWeighted(openStreams), conns: map[*Conn]struct{}{}, sources: map[string]*source{}}
 }
 
 // Run drops the clients that have stalled, until ctx ends. It has little patience once draining has ended.
@@ -185,7 +193,7 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 	c := &Conn{
 		Conn: accepted, tcp: accepted.(*net.TCPConn), listener: l, source: g.sources[key],
-		lanes: make(chan struct{}, lanes), state: state{activeAt: now},
+		reading: make(chan struct{}, readAtOnce), state: state{activeAt: now},
 	}
 	g.conns[c] = struct{}{}
 	c.source.count++

@@ -26,18 +26,19 @@ type line struct {
 	length  int
 }
 
-// Take waits for the caller's turn, which lasts until done is called.
-func (t *Turns) Take(ctx context.Context, caller string) (done func(), err error) {
+// Do runs work when it is the caller's turn.
+func (t *Turns) Do(ctx context.Context, caller string, work func() error) error {
 	l := t.join(caller)
 	if l == nil {
-		return nil, errLine
+		return errLine
 	}
+	defer t.leave(caller, l)
 	select {
 	case l.running <- struct{}{}:
-		return func() { <-l.running; t.leave(caller, l) }, nil
+		defer func() { <-l.running }()
+		return work()
 	case <-ctx.Done():
-		t.leave(caller, l)
-		return nil, errLine
+		return errLine
 	}
 }
 

@@ -42,6 +42,8 @@ func (c *Chain) steps() []step {
 		// Before authorize, which takes its target from the request.
 		{"validation", c.validate},
 		{"authorize", c.authorize},
+		// After authorize, so that only a known caller holds a place in a line.
+		{"turn", c.takeTurn},
 		// Last, so that a replay goes only to a caller who is still authorized.
 		{"idempotency", c.once},
 	}
@@ -81,12 +83,13 @@ type Chain struct {
 	methods   map[string]*method
 	validator protovalidate.Validator
 	metrics   metrics
+	turns     *turns
 	run       next
 }
 
 // New returns the chain. It fails if any RPC of the API lacks a complete policy.
 func New(opts Options) (*Chain, error) {
-	c := &Chain{Options: opts}
+	c := &Chain{Options: opts, turns: newTurns()}
 	var err error
 	if c.methods, err = loadMethods(opts.Locators); err != nil {
 		return nil, err

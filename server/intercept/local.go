@@ -9,6 +9,8 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"example.com/bothy/server/admission"
 )
 
 // Local is a gRPC server and a connection to it in one, without a network between them. The gateway and
@@ -47,6 +49,9 @@ func (l *Local) Invoke(ctx context.Context, name string, request, response any, 
 	if m.unary == nil {
 		return status.Error(codes.Unimplemented, name)
 	}
+	conn := admission.From(ctx)
+	conn.Begin()
+	defer conn.End()
 	answer, err := m.unary(m.service, ctx, func(into any) error { return merge(into, request) }, l.unary)
 	if err != nil {
 		return err
