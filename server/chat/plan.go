@@ -11,9 +11,6 @@ import (
 	"example.com/bothy/server/ids"
 )
 
-// clockSkew is how far the clock of a sender may be off.
-const clockSkew = time.Minute
-
 var errKeyReused = fault.New(fault.IdempotencyKeyReuse,
 	"This client_msg_id, Idempotency-Key or delivery id was used for other content. Use a new one for each message.")
 
@@ -29,19 +26,11 @@ type plan struct {
 	events   []eventlog.Event
 }
 
-// past is what the database already holds about a group of posts.
-type past struct {
-	receipts map[Key]db.PostReceipt
-	slots    map[Key]db.GetSlotsRow
-	// stored holds the messages of an attempt that committed although its answer was lost.
-	stored map[ids.ID]db.Message
-}
-
 // add works out what one post does. No other post of the plan may share a key with it.
 func (p *plan) add(it *item, before past) (Posted, error) {
 	post := it.post
 	if m, ok := before.stored[it.messageID]; ok {
-		posted := Posted{Message: compose(post, m), Thread: m.ThreadID}
+		posted := Posted{Message: compose(post, *m), Thread: m.ThreadID}
 		if post.Title != "" {
 			posted.Thread = it.threadID
 		}
@@ -57,15 +46,14 @@ func (p *plan) add(it *item, before past) (Posted, error) {
 	}
 
 	var posted Posted
-	if held, ok := before.held(post, p.now); ok {
+	held := before.held(post, p.now)
+	if held != nil {
 		posted = p.update(post, held, it.threadID)
 	} else {
 		posted = p.create(post, it.messageID, it.threadID)
 	}
-	if s := post.Slot; s != nil {
-		if held := before.slots[s.Key]; held.Message.ID != posted.Message.ID || held.Closed != s.Close {
-			p.slots = append(p.slots, db.MessageSlot{OwnerID: s.Owner, Key: s.Value, MessageID: posted.Message.ID, Closed: s.Close})
-		}
+	if s := post.Slot; s != nil && (held == nil || held.Closed != s.Close) {
+		p.slots = append(p.slots, db.MessageSlot{OwnerID: s.Owner, Key: s.Value, MessageID: posted.Message.ID, Closed: s.Close})
 	}
 	if r := post.Receipt; r != nil {
 		p.receipts = append(p.receipts, db.PostReceipt{
@@ -73,17 +61,6 @@ func (p *plan) add(it *item, before past) (Posted, error) {
 		})
 	}
 	return posted, nil
-}
-
-// held returns the message that post should edit. One that has left the channel is out of its reach.
-func (b past) held(post *Post, now time.Time) (db.GetSlotsRow, bool) {
-	if post.Slot == nil {
-		return db.GetSlotsRow{}, false
-	}
-	held, ok := b.slots[post.Slot.Key]
-	changedAt, since := cmp.Or(held.Message.EditedAt, &held.Message.CreatedAt), post.Slot.Since
-	anew := held.Closed && !post.Slot.Close || since.After(changedAt.Add(clockSkew)) && since.Before(now.Add(clockSkew))
-	return held, ok && held.ChannelID == post.Place.ID && !anew
 }
 
 // create adds the message of a post, and the thread that its title starts.
@@ -101,7 +78,7 @@ func (p *plan) create(post *Post, messageID, newThread ids.ID) Posted {
 }
 
 // update gives the message in a slot the text of a post.
-func (p *plan) update(post *Post, held db.GetSlotsRow, newThread ids.ID) Posted {
+func (p *plan) update(post *Post, held *db.GetSlotsRow, newThread ids.ID) Posted {
 	m := compose(post, held.Message)
 	posted := Posted{Updated, m, m.ThreadID}
 	if post.Title != "" {

@@ -160,7 +160,7 @@ func (w *writer) commit(group []*item) {
 	}
 }
 
-// attempt stores a group in one transaction. Plain posts need a single round trip.
+// attempt stores a group in one transaction.
 func (w *writer) attempt(ctx context.Context, group []*item, lostAttempt bool) (err error) {
 	defer func() {
 		if panicked := recover(); panicked != nil { // Otherwise the writer would stay busy for ever.
@@ -168,31 +168,35 @@ func (w *writer) attempt(ctx context.Context, group []*item, lostAttempt bool) (
 		}
 	}()
 	var p plan
-	settle := func(now time.Time, before past) {
-		p = plan{now: now, events: make([]eventlog.Event, 0, len(group))}
+	var before past
+	decide := func(q *db.Queries) (err error) {
+		if before, err = loadPast(ctx, q, group, lostAttempt); err != nil {
+			return err
+		}
+		p = plan{now: w.log.Time(), events: make([]eventlog.Event, 0, len(group))}
 		for _, it := range group {
 			it.posted, it.err = p.add(it, before)
 		}
+		return nil
 	}
 
 	rights := group[0].post.Author.Rights
-	if !lostAttempt && !slices.ContainsFunc(group, needsTransaction) {
-		settle(w.log.Time(), past{})
-		err = w.log.WriteAtOnce(ctx, rights, func(q *db.Queries) error { return p.store(ctx, q) })
+	if !lostAttempt && !slices.ContainsFunc(group, hasFollowUp) {
+		err = w.log.ReadThenWrite(ctx, rights, decide, func(q *db.Queries) error { return p.store(ctx, q) })
 	} else {
 		actor := authz.Actor{Rights: rights}
 		if lostAttempt { // If that one committed, its posts stand whatever has become of the rights since.
 			actor.Rights = 0
 		}
 		err = w.log.Write(ctx, actor, func(tx *eventlog.Tx) error {
-			before, err := loadPast(ctx, tx.Queries, group, lostAttempt)
+			err := decide(tx.Queries)
 			if err == nil && lostAttempt && len(before.stored) == 0 {
 				err = tx.LockLog(ctx, int64(rights))
 			}
 			if err != nil {
 				return err
 			}
-			settle(tx.Now, before)
+			tx.Now = p.now
 			if err := p.storeIn(ctx, tx); err != nil {
 				return err
 			}
@@ -205,9 +209,7 @@ func (w *writer) attempt(ctx context.Context, group []*item, lostAttempt bool) (
 	return err
 }
 
-func needsTransaction(it *item) bool {
-	return it.post.Receipt != nil || it.post.Slot != nil || len(it.post.Then) > 0
-}
+func hasFollowUp(it *item) bool { return len(it.post.Then) > 0 }
 
 func followUp(ctx context.Context, tx *eventlog.Tx, group []*item, before past) error {
 	for _, it := range group {

@@ -38,7 +38,7 @@ type Log struct {
 // outside I/O in it, and use no other connection.
 type Tx struct {
 	*db.Queries
-	// Conn is the transaction itself, for River and for [postgres.Pipeline].
+	// Conn is the transaction itself, for [postgres.Pipeline].
 	Conn  pgx.Tx
 	Actor authz.Actor
 	// Now is the time of everything that the transaction writes.
@@ -88,15 +88,14 @@ func Change[T any](ctx context.Context, l *Log, actor authz.Actor, fn func(*Tx) 
 	return result, err
 }
 
-// WriteAtOnce is [Log.Write] in a single round trip. Only the last query of fn may return rows; see
-// [postgres.Pipeline].
-func (l *Log) WriteAtOnce(ctx context.Context, rights authz.Version, fn func(*db.Queries) error) error {
-	return l.finish(postgres.Pipeline(ctx, l.DB.Pool, func(q *db.Queries) error {
+// ReadThenWrite is [Log.Write] in the fewest round trips, on the terms of [postgres.DB.ReadThenWrite].
+func (l *Log) ReadThenWrite(ctx context.Context, rights authz.Version, read, write func(*db.Queries) error) error {
+	return l.finish(l.DB.ReadThenWrite(ctx, func(q *db.Queries) error {
 		if err := q.LockLog(ctx, int64(rights)); err != nil {
 			return err
 		}
-		return fn(q)
-	}))
+		return read(q)
+	}, write))
 }
 
 func (l *Log) finish(err error) error {

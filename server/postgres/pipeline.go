@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -20,38 +21,82 @@ type Batcher interface {
 //
 // A held-back query reports no error and no row count. Its error comes from whatever sends it.
 func Pipeline(ctx context.Context, to Batcher, fn func(*db.Queries) error) error {
-	p := &pipeline{to: to, held: &pgx.Batch{}}
-	if err := fn(db.New(p)); err != nil || p.held.Len() == 0 {
+	return (&pipeline{to: to}).run(ctx, fn)
+}
+
+// ReadThenWrite is a transaction in two pipelines; see [Pipeline]. Its begin travels with the first query
+// of read that returns rows, and its commit with write, of which only the last query may return any.
+// If read asks for no rows, all of it is one round trip.
+func (d *DB) ReadThenWrite(ctx context.Context, read, write func(*db.Queries) error) error {
+	conn, err := d.Pool.Acquire(ctx)
+	if err != nil {
 		return err
 	}
-	return to.SendBatch(ctx, p.held).Close()
+	defer conn.Release()
+
+	p := &pipeline{to: conn, first: "BEGIN"}
+	if err = read(db.New(p)); err == nil {
+		if p.first == "" {
+			p.last = "COMMIT"
+		}
+		p.first = ""
+		err = p.run(ctx, write)
+	}
+	if err != nil && conn.Conn().PgConn().TxStatus() != idle {
+		_, _ = conn.Exec(ctx, "ROLLBACK") // If this fails, the pool closes the connection.
+	}
+	return err
 }
+
+// idle is the status of a connection outside a transaction.
+const idle = 'I'
 
 // pipeline is a [db.DBTX], which is why its arguments are untyped.
 type pipeline struct {
 	to   Batcher
-	held *pgx.Batch
+	held []*pgx.QueuedQuery
+	// first and last, if set, are statements that go around those of the next round trip.
+	first, last string
+}
+
+func (p *pipeline) run(ctx context.Context, fn func(*db.Queries) error) error {
+	if err := fn(db.New(p)); err != nil || len(p.held) == 0 && p.last == "" {
+		return err
+	}
+	return p.send(ctx).Close()
 }
 
 func (p *pipeline) Exec(_ context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
-	p.held.Queue(sql, args...)
+	p.hold(sql, args)
 	return pgconn.CommandTag{}, nil
 }
 
-// send sends the held statements and one more, and returns with the results of that one next.
-func (p *pipeline) send(ctx context.Context, sql string, args []any) pgx.BatchResults {
-	batch := p.held
-	p.held = &pgx.Batch{}
-	batch.Queue(sql, args...)
+func (p *pipeline) hold(sql string, args []any) {
+	p.held = append(p.held, &pgx.QueuedQuery{SQL: sql, Arguments: args})
+}
+
+// send sends the held statements, and returns with the results of the newest one next.
+func (p *pipeline) send(ctx context.Context) pgx.BatchResults {
+	batch := &pgx.Batch{QueuedQueries: p.held}
+	if p.first != "" {
+		batch.QueuedQueries = slices.Insert(p.held, 0, &pgx.QueuedQuery{SQL: p.first})
+	}
+	earlier := batch.Len() - 1
+	if p.last != "" {
+		batch.Queue(p.last)
+	}
+	*p = pipeline{to: p.to}
+
 	results := p.to.SendBatch(ctx, batch)
-	for range batch.Len() - 1 {
+	for range earlier {
 		_, _ = results.Exec() // The first error sticks to the results.
 	}
 	return results
 }
 
 func (p *pipeline) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
-	results := p.send(ctx, sql, args)
+	p.hold(sql, args)
+	results := p.send(ctx)
 	rows, err := results.Query()
 	if err != nil {
 		_ = results.Close()
@@ -61,7 +106,8 @@ func (p *pipeline) Query(ctx context.Context, sql string, args ...any) (pgx.Rows
 }
 
 func (p *pipeline) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
-	return lastRow{p.send(ctx, sql, args)}
+	p.hold(sql, args)
+	return lastRow{p.send(ctx)}
 }
 
 // lastRows ends a round trip. The commit follows the last row, so Err waits for it.

@@ -1,11 +1,13 @@
 package postgres_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/ids"
 	"example.com/bothy/server/postgres"
 	"example.com/bothy/server/postgres/pgtest"
 	"example.com/bothy/server/secret"
@@ -56,18 +58,60 @@ func TestOnlyADeadlockIsRunAgain(t *testing.T) {
 func TestAPipelineReportsTheErrorOfAHeldStatement(t *testing.T) {
 	database, ctx := open(t, ""), t.Context()
 	for name, last := range map[string]func(*db.Queries) error{
-		"nothing": func(*db.Queries) error { return nil },
-		"a row":   func(q *db.Queries) error { _, err := q.GetRightsVersion(ctx); return err },
+		"nothing": nothing,
+		"a row":   aRow(t),
 		"rows":    func(q *db.Queries) error { _, err := q.ListEvents(ctx, 0, 1); return err },
 	} {
-		err := postgres.Pipeline(ctx, database.Pool, func(q *db.Queries) error {
+		failing := func(q *db.Queries) error {
 			if err := q.LockLog(ctx, -1); err != nil {
 				t.Errorf("the statement was not held: %v", err)
 			}
 			return last(q)
-		})
-		if held := database.Pool.Stat().AcquiredConns(); !postgres.HasCode(err, "BY001") || held != 0 {
-			t.Errorf("before %s: got %v, with %d connections still in use", name, err, held)
+		}
+		for i, parts := range [][2]func(*db.Queries) error{{failing, nothing}, {nothing, failing}, {aRow(t), failing}} {
+			err := database.ReadThenWrite(ctx, parts[0], parts[1])
+			if held := database.Pool.Stat().AcquiredConns(); !postgres.HasCode(err, "BY001") || held != 0 {
+				t.Errorf("case %d before %s: got %v, with %d connections still in use", i, name, err, held)
+			}
+		}
+	}
+	if opened := database.Pool.Stat().NewConnsCount(); opened != 1 {
+		t.Errorf("the failures cost %d connections", opened-1)
+	}
+}
+
+func nothing(*db.Queries) error { return nil }
+
+func aRow(t *testing.T) func(*db.Queries) error {
+	return func(q *db.Queries) error { _, err := q.GetRightsVersion(t.Context()); return err }
+}
+
+func TestReadThenWriteIsOneTransaction(t *testing.T) {
+	database, ctx := open(t, ""), t.Context()
+	errLate := errors.New("late")
+	count := func() (n int) {
+		if err := database.Pool.QueryRow(ctx, "SELECT count(*) FROM events").Scan(&n); err != nil {
+			t.Fatal(err)
+		}
+		return n
+	}
+	for _, reading := range []func(*db.Queries) error{nothing, aRow(t)} {
+		for i, test := range []struct {
+			write func(*db.Queries) error
+			adds  int
+		}{
+			{nothing, 1},
+			{aRow(t), 1},
+			{func(*db.Queries) error { return errLate }, 0},
+			{func(q *db.Queries) error { return q.LockLog(ctx, -1) }, 0},
+		} {
+			before, id := count(), ids.New()
+			err := database.ReadThenWrite(ctx, func(q *db.Queries) error {
+				return errors.Join(q.AppendEvent(ctx, db.AppendEventParams{ID: id, ActorID: id, SpaceID: id, ChannelID: id}), reading(q))
+			}, test.write)
+			if added := count() - before; added != test.adds || (err == nil) != (test.adds > 0) {
+				t.Errorf("case %d: %d rows were added, with %v", i, added, err)
+			}
 		}
 	}
 }
