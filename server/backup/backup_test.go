@@ -202,6 +202,32 @@ func TestACopyHasTheSameSchemaAndRows(t *testing.T) {
 	}
 }
 
+func TestABackupIsWholeWhoeverOwnsTheTables(t *testing.T) {
+	n := servertest.Start(t)
+	n.Anonymous().Post(n.Hook(n.Alerts(), nil).URL, "kept").Want(http.StatusCreated)
+	if err := n.Stop(); err != nil {
+		t.Fatal(err)
+	}
+	// Every table gets an owner of its own, and another program's table stands beside them.
+	role := query(t, n.Config, "SELECT current_database()")
+	query(t, n.Config, query(t, n.Config, `SELECT format('CREATE ROLE %1$I; ALTER TABLE %2$I OWNER TO %1$I;', 'owner_' || md5(current_database() || tablename), tablename)
+		FROM pg_tables WHERE schemaname = 'public'`))
+	query(t, n.Config, fmt.Sprintf(`CREATE ROLE %[1]s LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO %[1]s;
+		REVOKE SELECT ON messages, tokens FROM %[1]s; CREATE TABLE invoices (id serial)`, role))
+	cfg := n.Config
+	cfg.Database.URL = secret.Text(strings.Replace(cfg.Database.URL.Reveal(), "//bothy@", "//"+role+"@", 1))
+	cfg.Complete()
+
+	_, err := server.Admin{Config: cfg}.Backup(t.Context(), io.Discard)
+	wantError(t, err, "role "+role+" may not read messages, tokens")
+
+	query(t, n.Config, "GRANT SELECT ON messages, tokens TO "+role)
+	// A restore fails if the archive lacks any table that the migrations make.
+	if done := newSite(t).mustRestore(take(t, cfg)); done.Rows["messages"] != 1 || done.Skipped != nil {
+		t.Errorf("restored %v and skipped %v", done.Rows, done.Skipped)
+	}
+}
+
 // pausing calls pause before each write.
 type pausing struct {
 	bytes.Buffer

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -16,12 +17,33 @@ const patient = `
 		('client_encoding', 'UTF8'), ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'), ('extra_float_digits', '3')
 	) wanted (name, value) USING (name)`
 
-// ours selects the relations that a backup holds: those beside log_head and of its owner. Left out are
-// the record of migrations, which a restore writes anew, and River's jobs, which only say when to look at
-// Bothy's own tables.
+// bothyTables names every table that the migrations make.
+const bothyTables = `'{
+	log_head, seq_gaps, events, principals, logins, tokens, audit_events, idempotency_keys,
+	spaces, channels, threads, messages, message_revisions, post_receipts, message_slots, read_marks, grants, runs,
+	instance, apps, incoming_webhooks, silence_watch, incoming_requests, signing_keys,
+	webhook_lanes, webhook_subscriptions, webhook_cursor, webhook_backfills, webhook_queue, webhook_history, webhook_hours
+}'`
+
+// ours selects the relations that a backup holds: Bothy's tables, whoever owns them, and whatever else the
+// owner of log_head has beside them, such as the tables of a newer Bothy. Left out are the record of
+// migrations, which a restore writes anew, and River's jobs, which only say when to look at Bothy's own tables.
 const ours = `
-	SELECT c.oid, c.relname, c.relkind FROM pg_class c JOIN pg_class head USING (relnamespace, relowner)
-	WHERE head.oid = 'log_head'::regclass AND NOT c.relispartition AND c.relname !~ '^(river|goose)_'`
+	SELECT c.oid, c.relname, c.relkind FROM pg_class c JOIN pg_class head USING (relnamespace)
+	WHERE head.oid = 'log_head'::regclass AND (c.relname = ANY(` + bothyTables + `) OR c.relowner = head.relowner)
+	  AND NOT c.relispartition AND c.relname !~ '^(river|goose)_'`
+
+// checkReadable names all the tables that conn may not read. PostgreSQL itself would stop at the first.
+func checkReadable(ctx context.Context, conn *pgx.Conn) error {
+	var role, closed string
+	err := conn.QueryRow(ctx, `
+		SELECT current_user, coalesce(string_agg(relname, ', ' ORDER BY relname), '') FROM (`+ours+`) c
+		WHERE relkind IN ('r', 'p') AND NOT has_table_privilege(oid, 'SELECT')`).Scan(&role, &closed)
+	if closed != "" {
+		return fmt.Errorf("the database role %s may not read %s, so the backup would not be whole. Make it their owner, or grant it SELECT on them", role, closed)
+	}
+	return err
+}
 
 func listTables(ctx context.Context, conn *pgx.Conn) (map[string][]string, error) {
 	return queryMap[[]string](ctx, conn, `

@@ -24,6 +24,9 @@ const partBytes = 4 << 20
 // Write writes the instance behind conn, as it is at one moment, to w. It takes no lock that a write
 // waits for, and works on a schema of any version. version is that of this Bothy.
 func Write(ctx context.Context, w io.Writer, conn *pgx.Conn, keys instance.Keys, version string) (Rows, error) {
+	if err := checkReadable(ctx, conn); err != nil {
+		return nil, err
+	}
 	tables, err := listTables(ctx, conn)
 	if err != nil {
 		return nil, err
