@@ -52,6 +52,9 @@ func TestSubscriptionsComeBackPausedAndGoOnAcrossTheJump(t *testing.T) {
 	arrives(2, "under way", made.Text("hmac_secret"))
 	arrives(3, "on the copy", made.Text("hmac_secret"))
 	servertest.Eventually(t, "an empty queue", func() bool { return query(t, s.cfg, "SELECT 1 FROM webhook_queue") == "" })
+	delivery := "/webhook-deliveries/" + owner.Get(subscription+"/deliveries").Text("items.0.id")
+	owner.Get(delivery).Want(http.StatusOK).Has("status", "succeeded")
+	owner.Get(delivery+"/attempts").Want(http.StatusOK).Has("items.#", "1")
 
 	// The copy then loses its master key.
 	_, _ = owner.Node.Stop(), os.Remove(filepath.Join(s.cfg.DataDir, backup.MasterEntry))
