@@ -76,6 +76,31 @@ func TestReceiversThatMisbehave(t *testing.T) {
 	}
 }
 
+// A delivery fails if it is written just as the receiver closes an idle connection.
+func TestBothyIsTheFirstToCloseAnIdleConnection(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, noRetries)
+	s := w.subscribe(nil)
+	ended := make(chan error, 1)
+	w.receiver.Answer(func(rw http.ResponseWriter, _ *http.Request, _ outgoingtest.Request) {
+		conn, _, err := http.NewResponseController(rw).Hijack()
+		if err == nil {
+			defer conn.Close()
+			fmt.Fprint(conn, "HTTP/1.1 204 No Content\r\n\r\n")
+			_ = conn.SetReadDeadline(time.Now().Add(10 * time.Second)) // As long as a proxy might keep it.
+			_, err = io.Copy(io.Discard, conn)
+		}
+		ended <- err
+	})
+	w.post("a")
+	if err := <-ended; err != nil {
+		t.Fatalf("the receiver had to close the connection: %v", err)
+	}
+	w.receiver.Answer(accept)
+	w.post("b")
+	s.deliveries(`items.#(status=="succeeded")#|#`, "2").Has("items.#.attempt", "[1,1]")
+}
+
 func TestHungReceiversHoldUpNobodyElse(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, func(c *config.Config) { c.Webhook.DeliveryTimeout = time.Hour })

@@ -24,6 +24,10 @@ const (
 	maxBodyBytes   = 32 << 10
 )
 
+// idleTimeout is just below the five seconds after which Apache, Node and uvicorn close an idle connection.
+// Bothy must close first: a request that crosses the receiver's close is a failed attempt.
+const idleTimeout = 4 * time.Second
+
 // ErrTLS is in the chain of a failed handshake.
 var ErrTLS = errors.New("the TLS handshake failed")
 
@@ -45,7 +49,7 @@ func NewClient(guard Guard, roots *x509.CertPool, timeout time.Duration) *Client
 	// HTTP/1.1 alone: on a shared HTTP/2 connection, one stuck subscription could hold up another.
 	return &Client{&http.Transport{
 		DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes,
-		MaxIdleConns: 4096, MaxIdleConnsPerHost: 4096, IdleConnTimeout: 50 * time.Second,
+		MaxIdleConns: 4096, MaxIdleConnsPerHost: 4096, IdleConnTimeout: idleTimeout,
 		DialTLSContext: func(ctx context.Context, _, address string) (net.Conn, error) {
 			ctx, cancel := context.WithTimeout(ctx, timeout)
 			defer cancel()
