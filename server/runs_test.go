@@ -90,3 +90,26 @@ func TestAnAgentSeesNoRunOfAChannelThatItCannotRead(t *testing.T) {
 	helper.Get("/runs?limit=1").Want(200).Has("items.#", "1", "items.0.message_id", visible, "next_cursor", "")
 	helper.Get("/events").Has(`items.#(type=="agent.invocation")#|#`, "1")
 }
+
+func TestRetiringAnAgentFailsItsOpenRuns(t *testing.T) {
+	n := start(t)
+	owner, alerts := n.Owner(), n.Alerts()
+	helper, alex := operator(n, alerts), member(n, "alex", alerts, "trigger")
+	ask := func() (message, run string) {
+		return say(alex, alerts.Thread, "@helper look"), "/runs/" + owner.Get("/runs").Text("items.0.id")
+	}
+	_, answered := ask()
+	helper.Post(answered+"/finish", nil).Want(200)
+	_, begun := ask()
+	helper.Post(begun+"/start", nil).Want(200)
+	waiting, _ := ask()
+	before := alex.Get("/events").Text("seq")
+
+	for range 2 {
+		del(owner, "/agents/"+helper.ID).Want(204)
+	}
+	wantList(t, "runs", texts(owner.Get("/runs"), "items.#.state"), "failed", "failed", "completed")
+	alex.Get("/messages/"+waiting).Has("trigger_state", "failed")
+	events := alex.Get("/events?after="+before).Has("items.0.scope.thread_id", alerts.Thread, "items.1.payload.run.message_id", waiting)
+	wantList(t, "states", texts(events, "items.#.payload.run.state"), "failed", "failed")
+}

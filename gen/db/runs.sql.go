@@ -21,6 +21,15 @@ func (q *Queries) DismissOperator(ctx context.Context, operatorID ids.ID) error 
 	return err
 }
 
+const failOpenRuns = `-- name: FailOpenRuns :exec
+UPDATE runs SET state = 'failed', updated_at = $1 WHERE agent_id = $2 AND state IN ('queued', 'running')
+`
+
+func (q *Queries) FailOpenRuns(ctx context.Context, now time.Time, agentID ids.ID) error {
+	_, err := q.db.Exec(ctx, failOpenRuns, now, agentID)
+	return err
+}
+
 const getRun = `-- name: GetRun :one
 SELECT id, agent_id, message_id, thread_id, state, created_at, updated_at FROM runs WHERE id = $1
 `
@@ -96,6 +105,48 @@ func (q *Queries) ListAgents(ctx context.Context, after ids.ID, maxRows int32) (
 			&i.Owner,
 			&i.CreatedAt,
 			&i.DisabledAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listOpenRuns = `-- name: ListOpenRuns :many
+SELECT r.id, r.agent_id, r.message_id, r.thread_id, r.state, r.created_at, r.updated_at, t.channel_id, c.space_id
+FROM runs r JOIN threads t ON t.id = r.thread_id JOIN channels c ON c.id = t.channel_id
+WHERE r.agent_id = $1 AND r.state IN ('queued', 'running') ORDER BY r.id
+`
+
+type ListOpenRunsRow struct {
+	Run       Run    `json:"run"`
+	ChannelID ids.ID `json:"channel_id"`
+	SpaceID   ids.ID `json:"space_id"`
+}
+
+func (q *Queries) ListOpenRuns(ctx context.Context, agentID ids.ID) ([]ListOpenRunsRow, error) {
+	rows, err := q.db.Query(ctx, listOpenRuns, agentID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListOpenRunsRow
+	for rows.Next() {
+		var i ListOpenRunsRow
+		if err := rows.Scan(
+			&i.Run.ID,
+			&i.Run.AgentID,
+			&i.Run.MessageID,
+			&i.Run.ThreadID,
+			&i.Run.State,
+			&i.Run.CreatedAt,
+			&i.Run.UpdatedAt,
+			&i.ChannelID,
+			&i.SpaceID,
 		); err != nil {
 			return nil, err
 		}

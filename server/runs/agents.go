@@ -50,13 +50,16 @@ func (s *Service) RenameAgent(ctx context.Context, actor authz.Actor, id ids.ID,
 	})
 }
 
-// RetireAgent takes an agent's tokens, grants and spaces away for good.
+// RetireAgent takes an agent's tokens, grants and spaces away for good, and fails the runs that it has not ended.
 func (s *Service) RetireAgent(ctx context.Context, actor authz.Actor, id ids.ID) error {
 	_, err := s.changeAgent(ctx, actor, "agent.delete", id, func(tx *eventlog.Tx, agent *db.Principal) error {
 		if agent.DisabledAt == nil {
 			agent.DisabledAt = &tx.Now
 		}
 		if err := tx.DismissOperator(ctx, id); err != nil {
+			return err
+		}
+		if err := failOpenRuns(ctx, tx, id); err != nil {
 			return err
 		}
 		return tx.RevokeGrantsOf(ctx, tx.Now, id)

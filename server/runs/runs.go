@@ -120,6 +120,24 @@ func (s *Service) Advance(ctx context.Context, actor authz.Actor, id ids.ID, sta
 	})
 }
 
+// failOpenRuns ends the runs of an agent that will never answer them.
+func failOpenRuns(ctx context.Context, tx *eventlog.Tx, agent ids.ID) error {
+	open, err := tx.ListOpenRuns(ctx, agent)
+	if err != nil {
+		return err
+	}
+	if err := tx.FailOpenRuns(ctx, tx.Now, agent); err != nil {
+		return err
+	}
+	events := make([]eventlog.Event, len(open))
+	for i, row := range open {
+		row.Run.State, row.Run.UpdatedAt = db.RunStateFailed, tx.Now
+		events[i] = eventlog.Event{Type: eventlog.RunStateChanged, SpaceID: row.SpaceID, ChannelID: row.ChannelID, ThreadID: row.Run.ThreadID}
+		events[i].Run = &row.Run
+	}
+	return tx.Emit(ctx, events...)
+}
+
 // Locate is the [authz.Locator] of runs.
 func (s *Service) Locate(ctx context.Context, rights authz.Version, id ids.ID) (authz.Target, error) {
 	run, err := s.Run(ctx, id)

@@ -20,3 +20,11 @@ ORDER BY id DESC LIMIT @max_rows;
 
 -- name: SetRunState :one
 UPDATE runs SET state = $2, updated_at = $3 WHERE id = $1 RETURNING *;
+
+-- name: ListOpenRuns :many
+SELECT sqlc.embed(r), t.channel_id, c.space_id
+FROM runs r JOIN threads t ON t.id = r.thread_id JOIN channels c ON c.id = t.channel_id
+WHERE r.agent_id = $1 AND r.state IN ('queued', 'running') ORDER BY r.id;
+
+-- name: FailOpenRuns :exec
+UPDATE runs SET state = 'failed', updated_at = @now WHERE agent_id = @agent_id AND state IN ('queued', 'running');
