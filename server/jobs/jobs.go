@@ -27,11 +27,17 @@ func InBatches(ctx context.Context, batch int32, remove func(context.Context, in
 		if removed, err := remove(ctx, batch); err != nil || removed == 0 {
 			return err
 		}
-		select {
-		case <-time.After(time.Since(started)):
-		case <-ctx.Done():
+		if Sleep(ctx, time.Since(started)); ctx.Err() != nil {
 			return ctx.Err()
 		}
+	}
+}
+
+// Sleep waits for d, or until ctx ends.
+func Sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
 	}
 }
 

@@ -1,7 +1,6 @@
 package outgoing
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"net/http"
@@ -9,21 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/bothy/gen/db"
-	"example.com/bothy/server/apps"
-	"example.com/bothy/server/authz"
 	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
 	"example.com/bothy/server/outgoing/egress"
 	"example.com/bothy/server/outgoing/sign"
 )
-
-// TestEvent is the type of what [Service.Test] sends. It is never in the log.
-const TestEvent eventlog.Type = "webhook.test"
-
-// AppSuspended is the reason of a 409 for a test event to an app that is suspended.
-const AppSuspended fault.Reason = "app_suspended"
 
 // Attempt is one request to a receiver.
 type Attempt struct {
@@ -69,10 +57,8 @@ func (s *Service) target(r *roster, m *member) (*target, error) {
 
 // signers returns the keys that sign at a time, and the active one's kid.
 func (t *target) signers(now time.Time) (set sign.Set, kid string) {
-	for _, key := range published(t.roster.keys, now) {
-		if key.State == KeyActive {
-			kid = key.Kid
-		}
+	keys := published(t.roster.keys, now)
+	for _, key := range keys {
 		if key.State != KeyNext {
 			set.Ed25519 = append(set.Ed25519, t.roster.private[key.Kid])
 		}
@@ -83,12 +69,12 @@ func (t *target) signers(now time.Time) (set sign.Set, kid string) {
 			set.HMAC = t.hmac
 		}
 	}
-	return set, kid
+	return set, activeKid(keys)
 }
 
 // send signs an envelope, which still lacks its closing, and posts it. ctx holds the deadline.
 func (s *Service) send(ctx context.Context, t *target, e *eventlog.Event, open []byte, replay bool) Attempt {
-	ctx, span := s.startSpan(ctx)
+	ctx, span := s.Tracer.Start(ctx, "webhook.deliver", clientSpan...)
 	a, began := Attempt{StartedAt: s.Log.Time()}, time.Now()
 
 	id := e.ID.String()
@@ -112,47 +98,4 @@ func (s *Service) send(ctx context.Context, t *target, e *eventlog.Event, open [
 	a.Failure, a.Hint = classify(answer.Status, err)
 	endSpan(span, t, a)
 	return a
-}
-
-// Test sends a signed [TestEvent] past the queue, whatever the subscription's state, and changes nothing.
-func (s *Service) Test(ctx context.Context, actor authz.Actor, id ids.ID) (Attempt, error) {
-	sub, err := s.load(ctx, id)
-	if err != nil {
-		return Attempt{}, err
-	}
-	r, err := s.roster(ctx, actor.Rights)
-	if err != nil {
-		return Attempt{}, err
-	}
-	m := r.byLane[sub.Lane]
-	switch {
-	case m == nil:
-		return Attempt{}, fault.ErrNotFound
-	case m.appState == db.AppStateUninstalled:
-		return Attempt{}, apps.ErrUninstalled
-	case m.appState == db.AppStateSuspended:
-		return Attempt{}, fault.Conflicting(AppSuspended, "The app is suspended and is sent nothing. Resume it first.")
-	}
-	t, err := s.target(r, m)
-	if err != nil {
-		return Attempt{}, err
-	}
-	e := &eventlog.Event{ID: ids.New(), Type: TestEvent, OccurredAt: s.Log.Time(), ActorID: actor.ID, ActorKind: actor.Kind}
-	open, err := s.openEnvelope(e)
-	if err != nil {
-		return Attempt{}, err
-	}
-	if err := s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error { return record(ctx, tx, "webhook_out.test", &sub) }); err != nil {
-		return Attempt{}, err
-	}
-	// A receiver gets the time of a real attempt, which may be more than a call has.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Timeout)
-	defer cancel()
-	return s.send(ctx, t, e, open, false), nil
-}
-
-// openEnvelope renders what all subscriptions share: the envelope up to where its subscription_id goes.
-func (s *Service) openEnvelope(e *eventlog.Event) ([]byte, error) {
-	body, err := s.Envelope(e)
-	return bytes.TrimSuffix(body, []byte("}")), err
 }

@@ -9,6 +9,7 @@ import (
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/authz"
 	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/jobs"
 	"example.com/bothy/server/postgres"
 )
 
@@ -27,9 +28,9 @@ const (
 // Its commits do not wait for the disk. A crash of the database takes cursor and deliveries back together.
 type consumer struct {
 	*worker
-	// placed says that seq, how far it has read, follows from stored, the cursor as last seen.
-	placed      bool
+	// seq is how far it has read, and stored is the cursor as last seen. Both count only while it is placed.
 	seq, stored int64
+	placed      bool
 	storedAt    time.Time
 	version     authz.Version
 	// recountAt holds for each lane the seq before which it cannot reach the quota.
@@ -51,7 +52,7 @@ func (c *consumer) run(ctx context.Context) {
 			continue
 		}
 		if !c.placed {
-			pause(ctx, idleGap)
+			jobs.Sleep(ctx, idleGap)
 		}
 		select {
 		case <-changed:
@@ -189,7 +190,7 @@ func (c *consumer) store(ctx context.Context, b batch) (err error) {
 	if len(b.full) == 0 {
 		err = postgres.Pipeline(ctx, c.db.Pool, func(q *db.Queries) error { return errors.Join(q.CommitLazily(ctx), insert(q)) })
 	} else {
-		err = c.write(ctx, authz.System, func(tx *stateTx) error {
+		err = c.changeStates(ctx, authz.System, func(tx *stateTx) error {
 			if err := insert(tx.Queries); err != nil || found >= b.UntilSeq {
 				return err
 			}

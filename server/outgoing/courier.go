@@ -7,6 +7,7 @@ import (
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/authz"
+	"example.com/bothy/server/jobs"
 	"example.com/bothy/server/postgres"
 )
 
@@ -27,8 +28,9 @@ type courier struct {
 	woken chan struct{}
 	lease
 
-	// state is the lane as of the last look. While its nudges stay, no head lies at or before after.
+	// state is the lane as of the last look. An owner who changes its queue or makes it due raises its nudges.
 	state db.WebhookLane
+	// after is the seq of the last head that has ended. Until the next nudge, none lies at or before it.
 	after int64
 	to    *target
 }
@@ -43,21 +45,21 @@ func (c *courier) run() (claimed bool) {
 	}
 	defer c.release()
 	for c.stopping.Err() == nil {
-		err := c.turn()
+		err := c.advance()
 		if errors.Is(err, errLetGo) {
 			break
 		}
 		if err != nil { // The lease is kept, or an outage would be followed by a wait for its end.
 			c.trouble(err)
 			c.after = 0
-			pause(c.stopping, troublePause)
+			jobs.Sleep(c.stopping, troublePause)
 		}
 	}
 	return true
 }
 
-// turn looks at the lane and does what is next.
-func (c *courier) turn() error {
+// advance looks at the lane and does what is next.
+func (c *courier) advance() error {
 	if c.leaseIsShort() {
 		if err := c.inTurn(c.renew); err != nil {
 			return err
@@ -91,7 +93,7 @@ func (c *courier) turn() error {
 	return c.idle(c.term())
 }
 
-// look reads the next heads, and is the fence of the first of them.
+// look reads the next heads, with the lease and the rights version on which the first of them may go.
 func (c *courier) look(ctx context.Context) (heads db.LookAtLaneRow, entitled entitlement, err error) {
 	heads, err = c.db.LookAtLane(ctx, db.LookAtLaneParams{Lane: c.lane, Epoch: c.epoch, Nudges: c.state.Nudges, AfterSeq: c.after, MaxRows: runLength})
 	if postgres.IsNoRows(err) {
@@ -141,7 +143,8 @@ func (c *courier) idle(wait time.Duration) error {
 
 // head is the delivery that is next in a lane.
 type head struct {
-	seq     int64
+	seq int64
+	// entries counts its rows in the history, and so tells whether anyone else has recorded a result.
 	entries int32
 }
 

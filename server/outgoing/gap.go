@@ -24,7 +24,7 @@ func lost(after, until int64) []audit.Detail {
 func (s *Service) closeGap(ctx context.Context, lane int32, first int64) error {
 	var expired db.GiveUpDeliveriesParams
 	var ended int64
-	err := s.write(ctx, authz.System, func(tx *stateTx) error {
+	err := s.changeStates(ctx, authz.System, func(tx *stateTx) error {
 		sub, err := tx.GetSubscriptionOfLane(ctx, lane)
 		if err != nil {
 			return err

@@ -58,8 +58,8 @@ func published(rows []db.SigningKey, now time.Time) (keys []Key) {
 	return keys
 }
 
-func activeKid(rows []db.SigningKey, now time.Time) string {
-	for _, key := range published(rows, now) {
+func activeKid(keys []Key) string {
+	for _, key := range keys {
 		if key.State == KeyActive {
 			return key.Kid
 		}

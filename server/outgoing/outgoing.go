@@ -1,15 +1,26 @@
 // Package outgoing delivers the events of apps to their HTTPS addresses: signed, in order, at least once.
 //
-// Each subscription has a lane. The consumer follows the event log and queues a delivery in every lane
-// that wants an event. A courier leases a lane, and sends and records its heads one after another. A lane
-// is one goroutine, so a slow receiver holds up nothing but its own.
+// Each subscription has a lane: its queue of deliveries, of which the first is the head. The way of an event:
 //
-// Couriers decide on a cached roster and read ahead. Every change that matters to a delivery raises the
-// rights version, and the record of each delivery returns that version, so it fences the next one.
+//	consumer.go  follows the event log, and queues a delivery in each lane that is entitled to the event
+//	worker.go    wakes the courier of that lane, or starts one
+//	courier.go   leases the lane and takes its heads one after another
+//	attempt.go   signs a head with package sign, and posts it with package egress
+//	recorder.go  records a plain success, along with those of other lanes
+//	settle.go    records any other result, with the verdict of retry.go
+//
+// A courier is one goroutine, so a slow receiver holds up nothing but its own lane.
+//
+// Couriers read ahead, and decide on two caches: roster.go has the subscriptions and keys, eventcache.go
+// the events. Every change that matters to a delivery raises the rights version. Each record returns that
+// version, so a courier learns of a change before its next attempt.
+//
+// Events that the consumer has passed reach a lane through backfill.go, and gap.go deals with those that
+// left the log too early. What an owner can do is in subscriptions.go, deliveries.go, steer.go, replay.go,
+// testevent.go and keys.go.
 package outgoing
 
 import (
-	"context"
 	"crypto/x509"
 	"log/slog"
 	"net"
@@ -19,10 +30,8 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
-	"example.com/bothy/gen/db"
 	"example.com/bothy/server/chat"
 	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
 	"example.com/bothy/server/outgoing/egress"
 	"example.com/bothy/server/postgres"
 	"example.com/bothy/server/secret"
@@ -72,41 +81,3 @@ func New(opts Options) (s *Service, err error) {
 
 // Close closes the connections to receivers.
 func (s *Service) Close() { s.client.Close() }
-
-// Subscription is a subscription with how it is faring.
-type Subscription struct {
-	db.WebhookSubscription
-	db.GetLaneProgressRow
-}
-
-// Get returns one subscription.
-func (s *Service) Get(ctx context.Context, id ids.ID) (Subscription, error) {
-	row, err := s.load(ctx, id)
-	if err != nil {
-		return Subscription{}, err
-	}
-	return s.withProgress(ctx, row)
-}
-
-// List returns the subscriptions of an app, oldest first.
-func (s *Service) List(ctx context.Context, app, after ids.ID, limit int32) ([]Subscription, error) {
-	if _, err := postgres.Found(s.db.GetApp(ctx, app)); err != nil {
-		return nil, err
-	}
-	rows, err := s.db.ListSubscriptionsOfApp(ctx, app, after, limit)
-	list := make([]Subscription, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		list[i], err = s.withProgress(ctx, rows[i])
-	}
-	return list, err
-}
-
-func (s *Service) load(ctx context.Context, id ids.ID) (db.WebhookSubscription, error) {
-	return postgres.Found(s.db.GetSubscription(ctx, id))
-}
-
-// withProgress counts the queue, so it does not belong under the log's lock.
-func (s *Service) withProgress(ctx context.Context, row db.WebhookSubscription) (Subscription, error) {
-	progress, err := s.db.GetLaneProgress(ctx, row.Lane)
-	return Subscription{row, progress}, err
-}

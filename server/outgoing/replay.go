@@ -45,7 +45,7 @@ func (s *Service) Replay(ctx context.Context, actor authz.Actor, id ids.ID, sinc
 		if err := save(ctx, tx, &sub); err != nil {
 			return sub, err
 		}
-		return sub, record(ctx, tx, "webhook_out.replay", &sub, audit.With("since", since))
+		return sub, auditChange(ctx, tx, "webhook_out.replay", &sub, audit.With("since", since))
 	})
 	if err != nil {
 		return Subscription{}, err

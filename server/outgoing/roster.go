@@ -12,13 +12,13 @@ import (
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/apps"
 	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
 	"example.com/bothy/server/words"
 )
 
 // roster is every subscription and signing key, no older than one version of the rights. It never changes.
 type roster struct {
-	version   authz.Version
+	version authz.Version
+	// handovers counts the calls of [handOver]. After another, the consumer can queue nothing by this roster.
 	handovers int64
 	byLane    map[int32]*member
 	// live holds the members that get deliveries, and start is the lowest start_seq among them.
@@ -103,28 +103,4 @@ func (s *Service) loadRoster(ctx context.Context, version authz.Version) (*roste
 // sends reports whether m exists and its deliveries go out.
 func (m *member) sends() bool {
 	return m != nil && m.State == db.SubscriptionStateActive && m.appState == db.AppStateActive
-}
-
-// entitlement decides which events a member gets, both when they are queued and before each attempt.
-type entitlement struct {
-	*member
-	holdings *authz.Holdings
-}
-
-func (s *Service) entitlement(ctx context.Context, r *roster, m *member) (entitlement, error) {
-	holdings, err := s.Log.Authz.Holdings(ctx, authz.Actor{ID: m.AppID, Rights: r.version})
-	return entitlement{m, holdings}, err
-}
-
-// refusal returns why e is not for the member, or nothing if it is.
-func (t entitlement) refusal(e *eventlog.Event) Failure {
-	switch {
-	case !slices.Contains(t.types, string(e.Type)),
-		len(t.ChannelIds) > 0 && !slices.Contains(t.ChannelIds, e.ChannelID),
-		e.Message != nil && e.ActorID == t.AppID && !t.IncludeOwn:
-		return NotSubscribed
-	case !t.scoped || !e.VisibleTo(t.AppID, t.holdings):
-		return NotAuthorized
-	}
-	return ""
 }

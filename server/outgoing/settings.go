@@ -1,6 +1,7 @@
 package outgoing
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,9 +58,7 @@ func (s *Service) apply(ctx context.Context, tx *eventlog.Tx, app apps.App, sub 
 		}
 		sub.EventTypes = words.As[string](set.Types)
 	}
-	if set.IncludeOwn != nil {
-		sub.IncludeOwn = *set.IncludeOwn
-	}
+	sub.IncludeOwn = *cmp.Or(set.IncludeOwn, &sub.IncludeOwn)
 	if set.Headers != nil {
 		if err := s.sealHeaders(sub, set.Headers); err != nil {
 			return "", err
@@ -128,9 +127,7 @@ func applyChannels(ctx context.Context, tx *eventlog.Tx, sub *db.WebhookSubscrip
 
 func (s *Service) applyHMAC(tx *eventlog.Tx, sub *db.WebhookSubscription, set Settings) (secret.Text, error) {
 	was := sub.HMACEnabled
-	if set.HMAC != nil {
-		sub.HMACEnabled = *set.HMAC
-	}
+	sub.HMACEnabled = *cmp.Or(set.HMAC, &was)
 	switch {
 	case !sub.HMACEnabled && set.RotateHMAC:
 		return "", fault.At("/rotate_hmac_secret", HMACNotEnabled, "There is no secret to rotate. Set enable_hmac to get one.")

@@ -3,14 +3,12 @@ package outgoing
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/authz"
-	"example.com/bothy/server/incoming/format/markdown"
 	"example.com/bothy/server/postgres"
 )
 
@@ -30,7 +28,7 @@ func (c *courier) settle(ctx context.Context, h head, a Attempt) error {
 		return err
 	})
 	if errors.Is(err, errNeedsLog) {
-		err = c.write(ctx, authz.System, func(tx *stateTx) error {
+		err = c.changeStates(ctx, authz.System, func(tx *stateTx) error {
 			v, warn, err := c.recordAttempt(ctx, tx.Queries, h, a)
 			if err != nil {
 				return err
@@ -91,17 +89,6 @@ func (c *courier) recordAttempt(ctx context.Context, q *db.Queries, h head, a At
 		Lane: c.lane, Seq: d.Seq, EventID: d.EventID, CreatedAt: d.CreatedAt, Entry: d.Entries + 1, Attempts: d.Attempts + 1, Status: v.status,
 		Error: string(a.Failure), StartedAt: a.StartedAt, DurationMs: int32(a.Duration.Milliseconds()), ResponseCode: a.Status,
 	})
-}
-
-func failing(a Attempt) string {
-	last := markdown.Code(string(a.Failure))
-	if a.Status != 0 {
-		last = fmt.Sprintf("status %d", a.Status)
-	}
-	if a.Hint != "" {
-		last += " (" + markdown.Escape(a.Hint) + ")"
-	}
-	return "keeps failing, last with " + last + ". Its events are kept, and Bothy goes on trying."
 }
 
 // giveUp ends a head that the app may no longer be sent.

@@ -3,15 +3,11 @@ package outgoing
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/audit"
 	"example.com/bothy/server/authz"
-	"example.com/bothy/server/chat"
 	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/incoming/format/markdown"
 )
 
 // Cause says why a subscription changed its state.
@@ -55,7 +51,8 @@ type stateTx struct {
 	entered []db.WebhookSubscription
 }
 
-func (s *Service) write(ctx context.Context, actor authz.Actor, fn func(*stateTx) error) error {
+// changeStates runs fn in a write of the log, and logs the changes of state once they are committed.
+func (s *Service) changeStates(ctx context.Context, actor authz.Actor, fn func(*stateTx) error) error {
 	entered, err := eventlog.Change(ctx, s.Log, actor, func(logTx *eventlog.Tx) ([]db.WebhookSubscription, error) {
 		tx := &stateTx{Tx: logTx}
 		err := fn(tx)
@@ -86,7 +83,7 @@ func (tx *stateTx) enter(ctx context.Context, sub *db.WebhookSubscription, state
 		return err
 	}
 	tx.entered = append(tx.entered, *sub)
-	return record(ctx, tx.Tx, "webhook_out.transition", sub, append(details, audit.With("from", from), audit.With("to", state), audit.With("cause", cause))...)
+	return auditChange(ctx, tx.Tx, "webhook_out.transition", sub, append(details, audit.With("from", from), audit.With("to", state), audit.With("cause", cause))...)
 }
 
 // enterAsOwner pauses or resumes. A subscription that was disabled starts afresh at the head of the log.
@@ -127,30 +124,4 @@ func (s *Service) halt(ctx context.Context, tx *stateTx, sub *db.WebhookSubscrip
 		return err
 	}
 	return s.notify(ctx, tx.Tx, sub, h.label, h.text)
-}
-
-func (s *Service) notify(ctx context.Context, tx *eventlog.Tx, sub *db.WebhookSubscription, label, text string) error {
-	instance, err := tx.GetInstance(ctx)
-	if err != nil {
-		return err
-	}
-	app, err := tx.GetApp(ctx, sub.AppID)
-	if err != nil {
-		return err
-	}
-	channel := instance.AlertsChannelID
-	if sub.NotifyChannelID != ids.None {
-		chosen, err := tx.GetChannel(ctx, sub.NotifyChannelID)
-		if err != nil {
-			return err
-		}
-		if chosen.Channel.ArchivedAt == nil {
-			channel = sub.NotifyChannelID
-		}
-	}
-	return s.Chat.Notify(ctx, tx, chat.Notice{
-		Channel: channel, Title: label + " " + hostOf(sub),
-		Content: fmt.Sprintf("**%s** The subscription of %s to %s %s\n\nSubscription %s",
-			label, markdown.Escape(app.Principal.DisplayName), markdown.Code(hostOf(sub)), text, markdown.Code(sub.ID.String())),
-	})
 }

@@ -2,7 +2,6 @@ package outgoing
 
 import (
 	"context"
-	"math"
 	"net/url"
 	"reflect"
 
@@ -14,6 +13,44 @@ import (
 	"example.com/bothy/server/ids"
 	"example.com/bothy/server/postgres"
 )
+
+// Subscription is a subscription with how it is faring.
+type Subscription struct {
+	db.WebhookSubscription
+	db.GetLaneProgressRow
+}
+
+// Get returns one subscription.
+func (s *Service) Get(ctx context.Context, id ids.ID) (Subscription, error) {
+	row, err := s.load(ctx, id)
+	if err != nil {
+		return Subscription{}, err
+	}
+	return s.withProgress(ctx, row)
+}
+
+// List returns the subscriptions of an app, oldest first.
+func (s *Service) List(ctx context.Context, app, after ids.ID, limit int32) ([]Subscription, error) {
+	if _, err := postgres.Found(s.db.GetApp(ctx, app)); err != nil {
+		return nil, err
+	}
+	rows, err := s.db.ListSubscriptionsOfApp(ctx, app, after, limit)
+	list := make([]Subscription, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		list[i], err = s.withProgress(ctx, rows[i])
+	}
+	return list, err
+}
+
+func (s *Service) load(ctx context.Context, id ids.ID) (db.WebhookSubscription, error) {
+	return postgres.Found(s.db.GetSubscription(ctx, id))
+}
+
+// withProgress counts the queue, so it does not belong under the log's lock.
+func (s *Service) withProgress(ctx context.Context, row db.WebhookSubscription) (Subscription, error) {
+	progress, err := s.db.GetLaneProgress(ctx, row.Lane)
+	return Subscription{row, progress}, err
+}
 
 // Create subscribes an address to the events of an app from now on.
 func (s *Service) Create(ctx context.Context, actor authz.Actor, appID ids.ID, set Settings) (Issued, error) {
@@ -35,7 +72,7 @@ func (s *Service) create(ctx context.Context, tx *eventlog.Tx, app apps.App, set
 	if err != nil {
 		return made, err
 	}
-	made.SigningKeyKid = activeKid(keys, tx.Now)
+	made.SigningKeyKid = activeKid(published(keys, tx.Now))
 	lane, err := tx.InsertLane(ctx, made.SigningKeyKid)
 	if err != nil {
 		return made, err
@@ -53,7 +90,7 @@ func (s *Service) create(ctx context.Context, tx *eventlog.Tx, app apps.App, set
 	if err := save(ctx, tx, sub); err != nil {
 		return made, err
 	}
-	return made, record(ctx, tx, "webhook_out.create", sub, audit.With("event_types", sub.EventTypes), audit.With("hmac_enabled", sub.HMACEnabled))
+	return made, auditChange(ctx, tx, "webhook_out.create", sub, audit.With("event_types", sub.EventTypes), audit.With("hmac_enabled", sub.HMACEnabled))
 }
 
 // Change holds the settings to change, and the state to enter unless that is empty.
@@ -67,7 +104,7 @@ type Change struct {
 // Update changes, pauses or resumes a subscription.
 func (s *Service) Update(ctx context.Context, actor authz.Actor, id ids.ID, c Change) (changed Issued, err error) {
 	var sub db.WebhookSubscription
-	err = s.write(ctx, actor, func(tx *stateTx) error {
+	err = s.changeStates(ctx, actor, func(tx *stateTx) error {
 		old, app, err := loadWithApp(ctx, tx.Tx, id)
 		if err != nil {
 			return err
@@ -90,7 +127,7 @@ func (s *Service) Update(ctx context.Context, actor authz.Actor, id ids.ID, c Ch
 		if err != nil {
 			return err
 		}
-		return record(ctx, tx.Tx, "webhook_out.update", &sub, audit.With("event_types", sub.EventTypes), audit.With("state", sub.State),
+		return auditChange(ctx, tx.Tx, "webhook_out.update", &sub, audit.With("event_types", sub.EventTypes), audit.With("state", sub.State),
 			audit.With("hmac_enabled", sub.HMACEnabled), audit.With("new_secret", changed.Secret != ""), audit.Changed(!reflect.DeepEqual(sub, old)))
 	})
 	if err == nil {
@@ -109,46 +146,8 @@ func (s *Service) Delete(ctx context.Context, actor authz.Actor, id ids.ID) erro
 		if err := tx.DeleteSubscription(ctx, id); err != nil {
 			return err
 		}
-		return record(ctx, tx, "webhook_out.delete", &sub)
+		return auditChange(ctx, tx, "webhook_out.delete", &sub)
 	})
-}
-
-// SubscribeInstalled gives an app that is being installed the subscription that its manifest asks for.
-func (s *Service) SubscribeInstalled(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
-	address := app.Manifest.EventsURL
-	if address == "" {
-		return nil
-	}
-	if err := s.checkURL("/manifest/delivery/events_url", address); err != nil {
-		return err
-	}
-	_, err := s.create(ctx, tx, app, Settings{URL: &address, Types: app.Consent.Events})
-	return err
-}
-
-// WakeResumed makes the heads of an app that is being resumed due.
-func WakeResumed(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
-	return eachOfApp(ctx, tx, app, func(sub *db.WebhookSubscription) error { return tx.NudgeLane(ctx, false, sub.Lane) })
-}
-
-// DisableUninstalled disables the subscriptions of an app that is being uninstalled.
-func (s *Service) DisableUninstalled(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
-	states := &stateTx{Tx: tx}
-	defer func() { s.logEntered(ctx, states.entered) }()
-	return eachOfApp(ctx, tx, app, func(sub *db.WebhookSubscription) error {
-		if sub.State == db.SubscriptionStateDisabled {
-			return nil
-		}
-		return states.enter(ctx, sub, db.SubscriptionStateDisabled, CauseUninstalled)
-	})
-}
-
-func eachOfApp(ctx context.Context, tx *eventlog.Tx, app apps.App, do func(*db.WebhookSubscription) error) error {
-	subs, err := tx.ListSubscriptionsOfApp(ctx, app.ID, ids.None, math.MaxInt32)
-	for i := 0; i < len(subs) && err == nil; i++ {
-		err = do(&subs[i])
-	}
-	return err
 }
 
 // loadWithApp returns a subscription whose app has not been uninstalled.
@@ -173,7 +172,7 @@ func save(ctx context.Context, tx *eventlog.Tx, sub *db.WebhookSubscription) err
 	})
 }
 
-func record(ctx context.Context, tx *eventlog.Tx, action audit.Action, sub *db.WebhookSubscription, details ...audit.Detail) error {
+func auditChange(ctx context.Context, tx *eventlog.Tx, action audit.Action, sub *db.WebhookSubscription, details ...audit.Detail) error {
 	return tx.Audit(ctx, action, sub.ID, append(details, audit.With("app_id", sub.AppID), audit.With("host", hostOf(sub)))...)
 }
 

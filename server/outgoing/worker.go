@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"example.com/bothy/server/jobs"
 )
 
 const (
@@ -51,7 +53,7 @@ func (s *Service) Run(ctx context.Context) {
 	}
 	w.running.Go(func() { (&consumer{worker: w}).run(ctx) })
 
-	for tick := time.Tick(sweepEvery); ctx.Err() == nil; pause(ctx, sweepGap) {
+	for tick := time.Tick(sweepEvery); ctx.Err() == nil; jobs.Sleep(ctx, sweepGap) {
 		w.trouble(w.step(ctx, w.sweep))
 		select {
 		case <-tick:
@@ -108,13 +110,13 @@ func (w *worker) retire(c *courier, claimed bool) {
 }
 
 // step runs one step of bookkeeping within its timeout.
-func (s *Service) step(ctx context.Context, do func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, s.DatabaseTimeout)
+func (w *worker) step(ctx context.Context, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, w.DatabaseTimeout)
 	defer cancel()
 	return do(ctx)
 }
 
-// inTurn is [Service.step] for a courier.
+// inTurn is [worker.step] for a courier, which first waits for one of the turns.
 func (w *worker) inTurn(do func(context.Context) error) error {
 	select {
 	case w.turns <- struct{}{}:
@@ -139,16 +141,10 @@ func (w *worker) trouble(err error) {
 	}
 }
 
+// signal wakes the reader of c, unless a wake-up is waiting already.
 func signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }

@@ -1,6 +1,7 @@
 package outgoing
 
 import (
+	"bytes"
 	"context"
 	"sync"
 
@@ -85,4 +86,10 @@ func (c *eventCache) load(ctx context.Context, version authz.Version, seqs []int
 		return nil, err
 	}
 	return c.add(version, events), nil
+}
+
+// openEnvelope renders what all subscriptions share: the envelope up to where its subscription_id goes.
+func (s *Service) openEnvelope(e *eventlog.Event) ([]byte, error) {
+	body, err := s.Envelope(e)
+	return bytes.TrimSuffix(body, []byte("}")), err
 }

@@ -27,6 +27,7 @@ const (
 // scrapeTimeout bounds what a scrape waits for the database. Past it, the gauges are left out.
 const scrapeTimeout = 2 * time.Second
 
+// outcome is the coarser class by which metrics and spans tell attempts apart.
 type outcome string
 
 var outcomes = map[Failure]outcome{
@@ -89,11 +90,8 @@ func (s *Service) census(ctx context.Context, now time.Time) map[db.Subscription
 	return byState
 }
 
+// clientSpan is made once, so that an attempt does not allocate it.
 var clientSpan = []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindClient)}
-
-func (s *Service) startSpan(ctx context.Context) (context.Context, trace.Span) {
-	return s.Tracer.Start(ctx, "webhook.deliver", clientSpan...)
-}
 
 func endSpan(span trace.Span, t *target, a Attempt) {
 	if span.IsRecording() {

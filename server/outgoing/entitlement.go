@@ -1,0 +1,33 @@
+package outgoing
+
+import (
+	"context"
+	"slices"
+
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/eventlog"
+)
+
+// entitlement decides which events a member gets, both when they are queued and before each attempt.
+type entitlement struct {
+	*member
+	holdings *authz.Holdings
+}
+
+func (s *Service) entitlement(ctx context.Context, r *roster, m *member) (entitlement, error) {
+	holdings, err := s.Log.Authz.Holdings(ctx, authz.Actor{ID: m.AppID, Rights: r.version})
+	return entitlement{m, holdings}, err
+}
+
+// refusal returns why e is not for the member, or nothing if it is.
+func (t entitlement) refusal(e *eventlog.Event) Failure {
+	switch {
+	case !slices.Contains(t.types, string(e.Type)),
+		len(t.ChannelIds) > 0 && !slices.Contains(t.ChannelIds, e.ChannelID),
+		e.Message != nil && e.ActorID == t.AppID && !t.IncludeOwn:
+		return NotSubscribed
+	case !t.scoped || !e.VisibleTo(t.AppID, t.holdings):
+		return NotAuthorized
+	}
+	return ""
+}
