@@ -59,11 +59,7 @@ func (s *Service) Uninstall(ctx context.Context, actor authz.Actor, id ids.ID) e
 }
 
 func retire(ctx context.Context, tx *eventlog.Tx, app App) error {
-	app.DisabledAt = &tx.Now
-	if err := identity.SavePrincipal(ctx, tx, app.Principal); err != nil {
-		return err
-	}
-	return tx.RevokeGrantsOf(ctx, tx.Now, app.ID)
+	return identity.Retire(ctx, tx, app.Principal)
 }
 
 func (s *Service) enter(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, state db.AppState, subscribers []Subscriber) error {

@@ -3,12 +3,14 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/audit"
+	"example.com/bothy/server/authz"
 	"example.com/bothy/server/eventlog"
 	"example.com/bothy/server/fault"
 	"example.com/bothy/server/ids"
@@ -56,6 +58,32 @@ func SavePrincipal(ctx context.Context, tx *eventlog.Tx, p db.Principal) error {
 		return err
 	}
 	return tx.RevokeTokensOf(ctx, tx.Now, p.ID)
+}
+
+// Retire disables an app or an agent for good, and takes its tokens and grants away.
+func Retire(ctx context.Context, tx *eventlog.Tx, p db.Principal) error {
+	p.DisabledAt = cmp.Or(p.DisabledAt, &tx.Now)
+	if err := SavePrincipal(ctx, tx, p); err != nil {
+		return err
+	}
+	return tx.RevokeGrantsOf(ctx, tx.Now, p.ID)
+}
+
+// Active returns a principal that can be given something: one that exists and is not disabled.
+func Active(ctx context.Context, tx *eventlog.Tx, id ids.ID) (db.Principal, error) {
+	p, err := postgres.Found(tx.GetPrincipal(ctx, id))
+	switch {
+	case id == authz.System.ID:
+		err = fault.ErrNotFound
+	case p.DisabledAt != nil:
+		err = fault.Conflicting(Disabled, "This principal is disabled or uninstalled.")
+	}
+	return p, err
+}
+
+// LocatePrincipal is the [authz.Locator] of principals, each of which is its own.
+func LocatePrincipal(_ context.Context, _ authz.Version, id ids.ID) (authz.Target, error) {
+	return authz.Target{Holder: id}, nil
 }
 
 // Principals lists those who are not disabled, or only the one with handle.

@@ -7,7 +7,12 @@ import (
 	"github.com/alexedwards/argon2id"
 	"golang.org/x/sync/semaphore"
 
+	"example.com/bothy/server/audit"
+	"example.com/bothy/server/authz"
+	"example.com/bothy/server/eventlog"
 	"example.com/bothy/server/fault"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/postgres"
 	"example.com/bothy/server/secret"
 )
 
@@ -45,4 +50,37 @@ func HashPassword(ctx context.Context, password secret.Text) (PasswordHash, erro
 
 func passwordMatches(ctx context.Context, password secret.Text, hash string) (bool, error) {
 	return inTurn(ctx, func() (bool, error) { return argon2id.ComparePasswordAndHash(password.Reveal(), hash) })
+}
+
+// ChangePassword sets the actor's own password and ends their other sessions.
+func (s *Service) ChangePassword(ctx context.Context, actor authz.Actor, password secret.Text) error {
+	return s.setPassword(ctx, actor, "user.change_password", actor.ID, password, func(ctx context.Context, tx *eventlog.Tx) error {
+		return tx.RevokeOtherSessions(ctx, tx.Now, actor.ID, actor.TokenID)
+	})
+}
+
+// ResetPassword sets a user's password and revokes every token that the old one may have bought.
+func (s *Service) ResetPassword(ctx context.Context, actor authz.Actor, id ids.ID, password secret.Text) error {
+	return s.setPassword(ctx, actor, "user.reset_password", id, password, func(ctx context.Context, tx *eventlog.Tx) error {
+		return tx.RevokeTokensOf(ctx, tx.Now, id)
+	})
+}
+
+func (s *Service) setPassword(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, password secret.Text, revoke eventlog.Step) error {
+	hash, err := HashPassword(ctx, password)
+	if err != nil {
+		return err
+	}
+	return s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error {
+		if _, err := postgres.Found(tx.GetUser(ctx, id)); err != nil {
+			return err
+		}
+		if err := tx.SetPassword(ctx, id, string(hash)); err != nil {
+			return err
+		}
+		if err := revoke(ctx, tx); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, action, id)
+	})
 }

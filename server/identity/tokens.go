@@ -54,18 +54,6 @@ func (s *Service) CreateToken(ctx context.Context, actor authz.Actor, n NewToken
 	return t, text, err
 }
 
-// Active returns a principal that can be given something: one that exists and is not disabled.
-func Active(ctx context.Context, tx *eventlog.Tx, id ids.ID) (db.Principal, error) {
-	p, err := postgres.Found(tx.GetPrincipal(ctx, id))
-	switch {
-	case id == authz.System.ID:
-		err = fault.ErrNotFound
-	case p.DisabledAt != nil:
-		err = fault.Conflicting(Disabled, "This principal is disabled or uninstalled.")
-	}
-	return p, err
-}
-
 // Tokens lists the API tokens of a principal, oldest first.
 func (s *Service) Tokens(ctx context.Context, principal, after ids.ID, limit int32) ([]db.Token, error) {
 	if _, err := postgres.Found(s.Log.DB.GetPrincipal(ctx, principal)); err != nil {
@@ -89,9 +77,4 @@ func (s *Service) RevokeToken(ctx context.Context, actor authz.Actor, action aud
 func (s *Service) LocateToken(ctx context.Context, _ authz.Version, id ids.ID) (authz.Target, error) {
 	t, err := postgres.Found(s.Log.DB.GetToken(ctx, id))
 	return authz.Target{Holder: t.PrincipalID, Private: true}, err
-}
-
-// LocatePrincipal is the [authz.Locator] of principals, each of which is its own.
-func LocatePrincipal(_ context.Context, _ authz.Version, id ids.ID) (authz.Target, error) {
-	return authz.Target{Holder: id}, nil
 }

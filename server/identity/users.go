@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 
 	"example.com/bothy/gen/db"
@@ -67,21 +68,14 @@ func (s *Service) Users(ctx context.Context, after ids.ID, limit int32) ([]User,
 // UpdateUser changes the display name and whether the user is an owner, where they are not nil.
 func (s *Service) UpdateUser(ctx context.Context, actor authz.Actor, id ids.ID, displayName *string, owner *bool) (User, error) {
 	return s.changeUser(ctx, actor, "user.update", id, func(_ *eventlog.Tx, p *db.Principal) {
-		if displayName != nil {
-			p.DisplayName = *displayName
-		}
-		if owner != nil {
-			p.Owner = *owner
-		}
+		p.DisplayName, p.Owner = *cmp.Or(displayName, &p.DisplayName), *cmp.Or(owner, &p.Owner)
 	})
 }
 
 // DisableUser locks a user out and revokes their tokens.
 func (s *Service) DisableUser(ctx context.Context, actor authz.Actor, id ids.ID) error {
 	_, err := s.changeUser(ctx, actor, "user.disable", id, func(tx *eventlog.Tx, p *db.Principal) {
-		if p.DisabledAt == nil {
-			p.DisabledAt = &tx.Now
-		}
+		p.DisabledAt = cmp.Or(p.DisabledAt, &tx.Now)
 	})
 	return err
 }
@@ -113,38 +107,5 @@ func (s *Service) changeUser(ctx context.Context, actor authz.Actor, action audi
 			return User{}, fault.Conflicting(LastOwner, "This is the last owner. Make another user an owner first.")
 		}
 		return userOf(p, row.Login), tx.Audit(ctx, action, id, audit.With("owner", p.Owner), audit.Changed(p != row.Principal))
-	})
-}
-
-// ChangePassword sets the actor's own password and ends their other sessions.
-func (s *Service) ChangePassword(ctx context.Context, actor authz.Actor, password secret.Text) error {
-	return s.setPassword(ctx, actor, "user.change_password", actor.ID, password, func(ctx context.Context, tx *eventlog.Tx) error {
-		return tx.RevokeOtherSessions(ctx, tx.Now, actor.ID, actor.TokenID)
-	})
-}
-
-// ResetPassword sets a user's password and revokes every token that the old one may have bought.
-func (s *Service) ResetPassword(ctx context.Context, actor authz.Actor, id ids.ID, password secret.Text) error {
-	return s.setPassword(ctx, actor, "user.reset_password", id, password, func(ctx context.Context, tx *eventlog.Tx) error {
-		return tx.RevokeTokensOf(ctx, tx.Now, id)
-	})
-}
-
-func (s *Service) setPassword(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, password secret.Text, revoke eventlog.Step) error {
-	hash, err := HashPassword(ctx, password)
-	if err != nil {
-		return err
-	}
-	return s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error {
-		if _, err := postgres.Found(tx.GetUser(ctx, id)); err != nil {
-			return err
-		}
-		if err := tx.SetPassword(ctx, id, string(hash)); err != nil {
-			return err
-		}
-		if err := revoke(ctx, tx); err != nil {
-			return err
-		}
-		return tx.Audit(ctx, action, id)
 	})
 }

@@ -21,19 +21,10 @@ type Files struct {
 // slot is the place of one key: the setting that names it, and the reference in that setting.
 type slot struct{ setting, ref string }
 
-func (f Files) pepper() slot { return slot{pepperKey, f.PepperRef} }
-func (f Files) master() slot { return slot{masterKey, f.MasterRef} }
+func (f Files) pepper() slot { return slot{pepperSetting, f.PepperRef} }
+func (f Files) master() slot { return slot{masterSetting, f.MasterRef} }
 
 func pathOf(fileRef string) string { return strings.TrimPrefix(fileRef, "file:") }
-
-// Keys reads both keys of a database that is in use.
-func (f Files) Keys() (keys Keys, err error) {
-	if keys.Pepper, err = loadKey(pepperKey, f.PepperRef, false); err != nil {
-		return keys, err
-	}
-	keys.Master, err = loadKey(masterKey, f.MasterRef, false)
-	return keys, err
-}
 
 // Accept checks that keys can become this node's without displacing any, and returns the function that
 // stores those that are not there yet.

@@ -33,9 +33,8 @@ type Welcome struct {
 // FirstStart fills an empty database with an owner, a space, a channel and a webhook. It returns nil if
 // that has been done before, by any node, and then checks that keys are the ones that were used.
 func FirstStart(ctx context.Context, log *eventlog.Log, hooks *incoming.Service, keys Keys, dataDir string) (*Welcome, error) {
-	row, err := log.DB.GetInstance(ctx)
-	if !postgres.IsNoRows(err) {
-		return nil, keys.match(row, err)
+	if used, err := checkUsed(ctx, log.DB.Queries, keys); used || err != nil {
+		return nil, err
 	}
 	password := secret.Text(rand.Text())
 	hash, err := identity.HashPassword(ctx, password)
@@ -43,8 +42,8 @@ func FirstStart(ctx context.Context, log *eventlog.Log, hooks *incoming.Service,
 		return nil, err
 	}
 	return eventlog.Change(ctx, log, authz.System, func(tx *eventlog.Tx) (*Welcome, error) {
-		if row, err := tx.GetInstance(ctx); !postgres.IsNoRows(err) {
-			return nil, keys.match(row, err)
+		if used, err := checkUsed(ctx, tx.Queries, keys); used || err != nil { // Another node may have been quicker.
+			return nil, err
 		}
 		url, err := furnish(ctx, tx, hooks, keys, hash)
 		if err != nil {
@@ -62,6 +61,18 @@ func FirstStart(ctx context.Context, log *eventlog.Log, hooks *incoming.Service,
 		}
 		return &Welcome{password, url}, writeFile(dataDir, WebhookURLFile, url)
 	})
+}
+
+// checkUsed reports whether the first start has been made, and fails if that was with other keys.
+func checkUsed(ctx context.Context, q *db.Queries, keys Keys) (used bool, err error) {
+	row, err := q.GetInstance(ctx)
+	if postgres.IsNoRows(err) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return true, keys.Check(row.PepperFingerprint, row.MasterKeyFingerprint)
 }
 
 func furnish(ctx context.Context, tx *eventlog.Tx, hooks *incoming.Service, keys Keys, hash identity.PasswordHash) (secret.Text, error) {

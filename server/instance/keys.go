@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	pepperKey = "auth.token_pepper_ref"
-	masterKey = "webhook.hmac_master_key_ref"
+	pepperSetting = "auth.token_pepper_ref"
+	masterSetting = "webhook.hmac_master_key_ref"
 
 	mendSecrets = "Give every node the secrets of the first start. " +
 		"If they are lost for good, `bothy reset-secrets` sets new ones and revokes what depended on the old"
@@ -30,50 +30,50 @@ type Keys struct {
 }
 
 // LoadKeys reads the keys that two references name. Missing ones are drawn only for an unused database.
-func LoadKeys(ctx context.Context, q *db.Queries, pepperRef, masterRef string) (keys Keys, err error) {
-	_, err = q.GetInstance(ctx)
+func LoadKeys(ctx context.Context, q *db.Queries, pepperRef, masterRef string) (Keys, error) {
+	_, err := q.GetInstance(ctx)
 	unused := postgres.IsNoRows(err)
 	if err != nil && !unused {
+		return Keys{}, err
+	}
+	return Files{PepperRef: pepperRef, MasterRef: masterRef}.load(unused)
+}
+
+// Keys reads both keys of a database that is in use.
+func (f Files) Keys() (Keys, error) { return f.load(false) }
+
+func (f Files) load(mayDraw bool) (keys Keys, err error) {
+	if keys.Pepper, err = f.pepper().load(mayDraw); err != nil {
 		return keys, err
 	}
-	if keys.Pepper, err = loadKey(pepperKey, pepperRef, unused); err != nil {
-		return keys, err
-	}
-	keys.Master, err = loadKey(masterKey, masterRef, unused)
+	keys.Master, err = f.master().load(mayDraw)
 	return keys, err
 }
 
-func loadKey(name, ref string, unused bool) (secret.Key, error) {
-	key, err := secret.Load(ref)
+func (s slot) load(mayDraw bool) (secret.Key, error) {
+	key, err := secret.Load(s.ref)
 	if errors.Is(err, fs.ErrNotExist) {
-		if !unused {
-			return key, fmt.Errorf("%s: the database is in use, but %w. %s", name, err, mendSecrets)
+		if !mayDraw {
+			return key, fmt.Errorf("%s: the database is in use, but %w. %s", s.setting, err, mendSecrets)
 		}
-		if key, err = secret.Generate(ref); err == nil {
-			err = handOver(filepath.Dir(pathOf(ref)), pathOf(ref))
+		if key, err = secret.Generate(s.ref); err == nil {
+			err = handOver(filepath.Dir(pathOf(s.ref)), pathOf(s.ref))
 		}
 	}
 	if err != nil {
-		return key, fmt.Errorf("%s: %w", name, err)
+		return key, fmt.Errorf("%s: %w", s.setting, err)
 	}
 	return key, nil
 }
 
 // Check fails unless k are the keys with these fingerprints.
 func (k Keys) Check(pepperFingerprint, masterFingerprint []byte) error {
-	return k.match(db.Instance{PepperFingerprint: pepperFingerprint, MasterKeyFingerprint: masterFingerprint}, nil)
-}
-
-// match takes the result of GetInstance, and fails if the database was set up with other keys.
-func (k Keys) match(row db.Instance, err error) error {
 	const mismatch = "%s: this is not the secret that the database was set up with. %s"
 	switch {
-	case err != nil:
-		return err
-	case !bytes.Equal(row.PepperFingerprint, k.Pepper.Fingerprint()):
-		return fmt.Errorf(mismatch, pepperKey, mendSecrets)
-	case !bytes.Equal(row.MasterKeyFingerprint, k.Master.Fingerprint()):
-		return fmt.Errorf(mismatch, masterKey, mendSecrets)
+	case !bytes.Equal(pepperFingerprint, k.Pepper.Fingerprint()):
+		return fmt.Errorf(mismatch, pepperSetting, mendSecrets)
+	case !bytes.Equal(masterFingerprint, k.Master.Fingerprint()):
+		return fmt.Errorf(mismatch, masterSetting, mendSecrets)
 	}
 	return nil
 }

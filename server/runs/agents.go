@@ -44,17 +44,29 @@ func (s *Service) Agents(ctx context.Context, after ids.ID, limit int32) ([]db.P
 
 // RenameAgent changes the display name of an agent.
 func (s *Service) RenameAgent(ctx context.Context, actor authz.Actor, id ids.ID, displayName string) (db.Principal, error) {
-	return s.changeAgent(ctx, actor, "agent.update", id, func(_ *eventlog.Tx, agent *db.Principal) error {
+	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (db.Principal, error) {
+		agent, err := getAgent(ctx, tx.Queries, id)
+		if err != nil {
+			return agent, err
+		}
+		changed := agent.DisplayName != displayName
 		agent.DisplayName = displayName
-		return nil
+		if err := identity.SavePrincipal(ctx, tx, agent); err != nil {
+			return agent, err
+		}
+		return agent, tx.Audit(ctx, "agent.update", id, audit.Changed(changed))
 	})
 }
 
 // RetireAgent takes an agent's tokens, grants and spaces away for good, and fails the runs that it has not ended.
 func (s *Service) RetireAgent(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	_, err := s.changeAgent(ctx, actor, "agent.delete", id, func(tx *eventlog.Tx, agent *db.Principal) error {
-		if agent.DisabledAt == nil {
-			agent.DisabledAt = &tx.Now
+	return s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error {
+		agent, err := getAgent(ctx, tx.Queries, id)
+		if err != nil {
+			return err
+		}
+		if err := identity.Retire(ctx, tx, agent); err != nil {
+			return err
 		}
 		if err := tx.DismissOperator(ctx, id); err != nil {
 			return err
@@ -62,24 +74,6 @@ func (s *Service) RetireAgent(ctx context.Context, actor authz.Actor, id ids.ID)
 		if err := failOpenRuns(ctx, tx, id); err != nil {
 			return err
 		}
-		return tx.RevokeGrantsOf(ctx, tx.Now, id)
-	})
-	return err
-}
-
-func (s *Service) changeAgent(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, change func(*eventlog.Tx, *db.Principal) error) (db.Principal, error) {
-	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (db.Principal, error) {
-		old, err := getAgent(ctx, tx.Queries, id)
-		if err != nil {
-			return old, err
-		}
-		agent := old
-		if err := change(tx, &agent); err != nil {
-			return old, err
-		}
-		if err := identity.SavePrincipal(ctx, tx, agent); err != nil {
-			return old, err
-		}
-		return agent, tx.Audit(ctx, action, id, audit.Changed(agent != old))
+		return tx.Audit(ctx, "agent.delete", id, audit.Changed(agent.DisabledAt == nil))
 	})
 }
