@@ -76,6 +76,28 @@ func (q *Queries) ExpireHours(ctx context.Context, lane int32, before time.Time)
 	return err
 }
 
+const getLastOutlived = `-- name: GetLastOutlived :one
+SELECT e.seq, e.id, e.message_bytes FROM (
+    SELECT h.seq, h.entry FROM webhook_history h
+    WHERE h.status = 'dead' AND h.lane = $1 AND h.attempted ORDER BY h.started_at DESC, h.seq DESC LIMIT 1
+) dead JOIN events e ON e.seq = dead.seq
+WHERE dead.entry = (SELECT max(later.entry) FROM webhook_history later WHERE later.lane = $1 AND later.seq = dead.seq)
+`
+
+type GetLastOutlivedRow struct {
+	Seq          int64  `json:"seq"`
+	ID           ids.ID `json:"id"`
+	MessageBytes int32  `json:"message_bytes"`
+}
+
+// The delivery that last died of a failed attempt, unless it has been sent since or its event has gone.
+func (q *Queries) GetLastOutlived(ctx context.Context, lane int32) (GetLastOutlivedRow, error) {
+	row := q.db.QueryRow(ctx, getLastOutlived, lane)
+	var i GetLastOutlivedRow
+	err := row.Scan(&i.Seq, &i.ID, &i.MessageBytes)
+	return i, err
+}
+
 const listAttempts = `-- name: ListAttempts :many
 SELECT seq, created_at, started_at, event_id, lane, entry, attempts, duration_ms, response_code, status, attempted, error FROM webhook_history WHERE lane = $1 AND seq = $2 AND entry < $3 AND attempted ORDER BY entry DESC LIMIT $4
 `

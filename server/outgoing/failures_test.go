@@ -208,6 +208,11 @@ func TestMaxAgeIsCheckedOnlyAfterAFailure(t *testing.T) {
 	s.becomes("state", "disabled").Has("state_cause", "retry_max_age")
 	s.deliveries().Has("items.#.status", `["pending","dead","succeeded"]`, "items.1.last_error", "throttled")
 	w.arrives("a", "b")
+
+	w.post("missed")
+	w.receiver.Answer(accept)
+	s.patch(J{"state": "active", "catch_up": true}).Want(http.StatusOK)
+	w.arrives("a", "b", "b", "c", "missed")
 }
 
 func TestSignalsSayWhatHappenedAndNoSecret(t *testing.T) {

@@ -26,6 +26,14 @@ WHERE h.status IN ('failed', 'dead')
   AND (SELECT q.seq FROM webhook_queue q WHERE q.lane = h.lane AND q.seq = h.seq) IS NULL
 ORDER BY h.status DESC, h.lane DESC, h.seq DESC LIMIT @max_rows;
 
+-- name: GetLastOutlived :one
+-- The delivery that last died of a failed attempt, unless it has been sent since or its event has gone.
+SELECT e.seq, e.id, e.message_bytes FROM (
+    SELECT h.seq, h.entry FROM webhook_history h
+    WHERE h.status = 'dead' AND h.lane = @lane AND h.attempted ORDER BY h.started_at DESC, h.seq DESC LIMIT 1
+) dead JOIN events e ON e.seq = dead.seq
+WHERE dead.entry = (SELECT max(later.entry) FROM webhook_history later WHERE later.lane = @lane AND later.seq = dead.seq);
+
 -- name: ListEventTypes :many
 SELECT seq, type FROM events WHERE seq = ANY(@seqs::bigint[]);
 

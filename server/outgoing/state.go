@@ -8,6 +8,8 @@ import (
 	"example.com/bothy/server/audit"
 	"example.com/bothy/server/authz"
 	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/ids"
+	"example.com/bothy/server/postgres"
 )
 
 // Cause says why a subscription changed its state.
@@ -104,9 +106,29 @@ func (tx *stateTx) enterAsOwner(ctx context.Context, sub *db.WebhookSubscription
 		if err := addBackfill(ctx, tx.Tx, sub, max(sub.StartSeq, head.ExpiredSeq), head.Seq, nil); err != nil {
 			return err
 		}
+		if err := tx.requeueOutlived(ctx, sub); err != nil {
+			return err
+		}
 	}
 	sub.StartSeq = head.Seq
 	return tx.enter(ctx, sub, c.State, CauseOwner, details...)
+}
+
+// requeueOutlived queues the delivery whose age disabled sub. It is the first that the receiver missed.
+func (tx *stateTx) requeueOutlived(ctx context.Context, sub *db.WebhookSubscription) error {
+	if Cause(sub.StateCause) != CauseMaxAge {
+		return nil
+	}
+	e, err := tx.GetLastOutlived(ctx, sub.Lane)
+	if postgres.IsNoRows(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return tx.Requeue(ctx, db.RequeueParams{
+		Lane: sub.Lane, Now: tx.Now, Replay: true, Seqs: []int64{e.Seq}, EventIds: []ids.ID{e.ID}, TextBytes: []int32{e.MessageBytes},
+	})
 }
 
 // halt pauses or disables sub, as one of [halts] has it, and says so in its channel.
