@@ -18,7 +18,7 @@ const (
 
 // ErrResync says that the events after a cursor are no longer all there.
 var ErrResync = fault.New(fault.ResyncRequired,
-	"The events after this seq are no longer kept. Read the current state again, then go on without after.")
+	"The log does not go on from this seq: its events are no longer kept, or it was never handed out. Read the current state again, then go on without after.")
 
 // Page is a run of events, for any reader. The events are shared and must not be changed.
 type Page struct {

@@ -41,7 +41,7 @@ type AgentServiceClient interface {
 	ListAgents(ctx context.Context, in *ListAgentsRequest, opts ...grpc.CallOption) (*ListAgentsResponse, error)
 	// Renames an agent.
 	UpdateAgent(ctx context.Context, in *UpdateAgentRequest, opts ...grpc.CallOption) (*Agent, error)
-	// Retires an agent: revokes its tokens and takes it off the spaces it operates. Its messages stay.
+	// Retires an agent: revokes its tokens, fails its open runs and takes it off the spaces it operates. Its messages stay.
 	DeleteAgent(ctx context.Context, in *DeleteAgentRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 }
 
@@ -117,7 +117,7 @@ type AgentServiceServer interface {
 	ListAgents(context.Context, *ListAgentsRequest) (*ListAgentsResponse, error)
 	// Renames an agent.
 	UpdateAgent(context.Context, *UpdateAgentRequest) (*Agent, error)
-	// Retires an agent: revokes its tokens and takes it off the spaces it operates. Its messages stay.
+	// Retires an agent: revokes its tokens, fails its open runs and takes it off the spaces it operates. Its messages stay.
 	DeleteAgent(context.Context, *DeleteAgentRequest) (*emptypb.Empty, error)
 }
 

@@ -987,7 +987,7 @@ type UpdateWebhookSubscriptionRequest struct {
 	// Replaces the types, unless it is empty.
 	EventTypes []string `protobuf:"bytes,3,rep,name=event_types,json=eventTypes,proto3" json:"event_types,omitempty"`
 	State      *string  `protobuf:"bytes,4,opt,name=state,proto3,oneof" json:"state,omitempty"`
-	// On leaving `disabled`: first deliver the events of the disabled time.
+	// On leaving `disabled`: first deliver the events of the disabled time, and one that outlived `webhook.retry_max_age`.
 	CatchUp    bool  `protobuf:"varint,5,opt,name=catch_up,json=catchUp,proto3" json:"catch_up,omitempty"`
 	EnableHmac *bool `protobuf:"varint,6,opt,name=enable_hmac,json=enableHmac,proto3,oneof" json:"enable_hmac,omitempty"`
 	// Draws a new secret. The old one also signs for `webhook.secret_rotation_overlap`.
