@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -60,18 +61,12 @@ func (s *Service) UpdateChannel(ctx context.Context, actor authz.Actor, id ids.I
 		return db.Channel{}, fault.At("/retention", fault.Invalid, "Give at least an hour. Six months are 180d, or 15552000s.")
 	}
 	return s.changeChannel(ctx, actor, "channel.update", eventlog.ChannelUpdated, id, func(_ *eventlog.Tx, c *db.Channel) error {
-		set(&c.Name, change.Name)
-		set(&c.Topic, change.Topic)
-		set(&c.ReadOnly, change.ReadOnly)
-		set(&c.Retention, change.Retention)
+		c.Name = *cmp.Or(change.Name, &c.Name)
+		c.Topic = *cmp.Or(change.Topic, &c.Topic)
+		c.ReadOnly = *cmp.Or(change.ReadOnly, &c.ReadOnly)
+		c.Retention = *cmp.Or(change.Retention, &c.Retention)
 		return nil
 	})
-}
-
-func set[T any](field, to *T) {
-	if to != nil {
-		*field = *to
-	}
 }
 
 // SetFreeResponse sets whether messages in a channel trigger the operator without a mention.

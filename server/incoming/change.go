@@ -1,6 +1,7 @@
 package incoming
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"time"
@@ -33,15 +34,9 @@ func (s *Service) Update(ctx context.Context, actor authz.Actor, id ids.ID, c Ch
 		}
 	}
 	return s.change(ctx, actor, "webhook_in.update", id, func(now time.Time, w *db.IncomingWebhook) {
-		if c.Name != nil {
-			w.Name = *c.Name
-		}
-		if c.Template != nil {
-			w.Template = *c.Template
-		}
-		if c.GroupAlerts != nil {
-			w.GroupAlerts = *c.GroupAlerts
-		}
+		w.Name = *cmp.Or(c.Name, &w.Name)
+		w.Template = *cmp.Or(c.Template, &w.Template)
+		w.GroupAlerts = *cmp.Or(c.GroupAlerts, &w.GroupAlerts)
 		if c.ExpectEvery != nil && *c.ExpectEvery != w.ExpectEvery {
 			w.ExpectEvery, w.DueAt, w.Silent = *c.ExpectEvery, new(now.Add(*c.ExpectEvery)), false
 		}
