@@ -62,7 +62,7 @@ func (p Parser) nativeJSON(root loose.Value) (Message, error) {
 			found.add("/"+nativeMembers[i], fault.InvalidType, "Send a string.")
 		case !exact:
 			found.add("/"+nativeMembers[i], fault.Invalid, `A \u escape is half of a surrogate pair. Send the whole character.`)
-		case i == 0 && text == "" && value.Present():
+		case text == "" && value.Present() && nativeMembers[i] == "content_md":
 			found.add("/content_md", fault.Empty, "Send some text.")
 		}
 		*post.members()[i], seen[i] = text, true
