@@ -2,16 +2,13 @@ package console
 
 import (
 	"context"
-	"encoding/json"
-	"html/template"
-	"net/http"
+	"slices"
 	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
 	pb "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/exchange"
 	"example.com/bothy/server/fault"
 )
 
@@ -51,7 +48,7 @@ func (c clients) actions() map[string]action {
 
 		"ReviewApp":    do(reviewApp),
 		"InstallApp":   do(c.InstallApp),
-		"SetAppScopes": do(c.SetAppScopes),
+		"SetAppScopes": do(c.setScopes),
 		"SuspendApp":   do(c.SuspendApp),
 		"ResumeApp":    do(c.ResumeApp),
 		"UninstallApp": do(c.UninstallApp),
@@ -108,6 +105,21 @@ func reviewApp(_ context.Context, r *pb.InstallAppRequest, _ ...grpc.CallOption)
 	return r.GetManifest(), nil
 }
 
+// setScopes refuses to drop an app's last event while it may be sent events. The API would take the empty
+// list to mean that they stay, and the page would report as saved what was not.
+func (c clients) setScopes(ctx context.Context, r *pb.SetAppScopesRequest, _ ...grpc.CallOption) (*pb.App, error) {
+	if len(r.GetEventSubscriptions()) == 0 && slices.Contains(r.GetGrantedScopes(), "events:subscribe") {
+		app, err := c.GetApp(ctx, &pb.GetAppRequest{AppId: r.GetAppId()})
+		if err != nil {
+			return nil, err
+		}
+		if len(app.GetEventSubscriptions()) > 0 {
+			return nil, fault.At("/event_subscriptions", fault.TooFewItems, "Choose at least one event, or also untick the scope to be sent events.")
+		}
+	}
+	return c.SetAppScopes(ctx, r)
+}
+
 // editSubscription takes the form with every setting, in which no ticked channel means all of them.
 func (c clients) editSubscription(ctx context.Context, r *pb.UpdateWebhookSubscriptionRequest, _ ...grpc.CallOption) (*pb.WebhookSubscriptionWithSecret, error) {
 	if len(r.GetEventTypes()) == 0 {
@@ -122,62 +134,4 @@ func (c clients) grantOn(ctx context.Context, r *pb.CreateGrantRequest, _ ...grp
 	kind, id, _ := strings.Cut(r.GetTargetId(), " ")
 	r.TargetKind, r.TargetId = kind, optional(id)
 	return c.CreateGrant(ctx, r)
-}
-
-// outcome tells the script how a form has fared. The page stays, and with it whatever was typed.
-type outcome struct {
-	Answer json.RawMessage `json:"answer,omitempty"`
-	// HTML is the answer in the template that is named after the action, if there is one.
-	HTML template.HTML `json:"html,omitempty"`
-
-	Code   fault.Code    `json:"code,omitempty"`
-	Reason fault.Reason  `json:"reason,omitempty"`
-	Detail string        `json:"detail,omitempty"`
-	Errors []fault.Field `json:"errors,omitempty"`
-}
-
-// result is the dot of a template that is named after an action.
-type result struct {
-	V      *visit
-	Answer proto.Message
-}
-
-func (v *visit) act() error {
-	name := v.r.PathValue("action")
-	if v.actions[name] == nil {
-		return v.notFound()
-	}
-	status := http.StatusOK
-	out, err := v.run(name)
-	if err != nil {
-		f := v.faultOf(err)
-		status, out = f.Code.Status(), outcome{Code: f.Code, Reason: f.Reason, Detail: f.Detail, Errors: f.Fields}
-		if f.Code == fault.Internal {
-			out.Detail += " " + v.CorrelationID()
-		}
-	}
-	v.w.Header().Set("Content-Type", "application/json")
-	v.w.WriteHeader(status)
-	_ = json.NewEncoder(v.w).Encode(out)
-	return nil
-}
-
-func (v *visit) run(name string) (out outcome, err error) {
-	limit, tooLarge := v.FormLimit.Bytes, fault.TooLarge("The form", v.FormLimit.Key, v.FormLimit.Bytes)
-	if name == signInAction {
-		limit, tooLarge = maxSignInBytes, fault.New(fault.PayloadTooLarge, "The handle or the password is too long.")
-	} else if err := v.identify(); err != nil { // First, so that a stranger's body is never read.
-		return out, err
-	}
-	if err := v.readForm(limit, tooLarge); err != nil {
-		return out, err
-	}
-	answer, err := v.actions[name](v)
-	if err != nil {
-		return out, err
-	}
-	if out.Answer, err = exchange.JSON.Marshal(answer); err == nil && templates().Lookup(name) != nil {
-		out.HTML, err = render(name, result{v, answer})
-	}
-	return out, err
 }

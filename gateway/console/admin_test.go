@@ -187,6 +187,9 @@ func TestSetUpATeam(t *testing.T) {
 	robin.Get("/channels/" + channel).Want(http.StatusNotFound)
 
 	b.click(".tabs a", "Settings")
+	b.fill("[name=retention]", "3M") // Months, to a person.
+	b.click("button", "Save")
+	b.see("[name=retention] + .error", "a number and a unit")
 	b.fill("[name=retention]", "90 d")
 	b.click("[name=read_only]", "")
 	b.click("button", "Save")

@@ -1,14 +1,12 @@
 package console
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -19,6 +17,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"example.com/bothy/gateway/typed"
 	"example.com/bothy/server/fault"
 )
 
@@ -64,7 +63,9 @@ func set(m protoreflect.Message, path, text string) (problem string) {
 	case !utf8.ValidString(text):
 		return "This is not valid UTF-8."
 	case field.IsMap():
-		return setHeaders(m.Mutable(field).Map(), text)
+		if err := typed.AddHeaders(m.Mutable(field).Map(), text); err != nil {
+			return err.Error() + "."
+		}
 	case field.IsList():
 		if text != "" && field.Kind() == protoreflect.StringKind {
 			m.Mutable(field).List().Append(protoreflect.ValueOfString(text))
@@ -96,7 +97,7 @@ func setMessage(m protoreflect.Message, field protoreflect.FieldDescriptor, text
 	value := m.NewField(field).Message().Interface()
 	switch value.(type) {
 	case *durationpb.Duration:
-		d, ok := parseSpan(text)
+		d, ok := typed.Duration(cmp.Or(text, "0"))
 		if !ok {
 			return "Give a number and a unit, such as 15m, 12h or 30d."
 		}
@@ -120,53 +121,10 @@ func setMessage(m protoreflect.Message, field protoreflect.FieldDescriptor, text
 	return ""
 }
 
-// setHeaders reads lines of "Name: value". A value may be a secret, so the problem names only the line.
-func setHeaders(headers protoreflect.Map, text string) (problem string) {
-	for i, line := range strings.Split(text, "\n") {
-		name, value, ok := strings.Cut(line, ":")
-		if ok {
-			headers.Set(protoreflect.ValueOfString(strings.TrimSpace(name)).MapKey(), protoreflect.ValueOfString(strings.TrimSpace(value)))
-		} else if strings.TrimSpace(line) != "" {
-			return fmt.Sprintf("Line %d has no colon. Write one header per line, as Name: value.", i+1)
-		}
-	}
-	return ""
-}
-
-const day = 24 * time.Hour
-
-var aroundUnit = regexp.MustCompile(`[\s\p{Zs}]*(\pL+)[\s\p{Zs}]*`)
-
-// parseSpan reads a Go duration that may begin with whole days. Nothing is zero.
-func parseSpan(text string) (time.Duration, bool) {
-	text = strings.ToLower(aroundUnit.ReplaceAllString(strings.TrimSpace(text), "$1"))
-	var span time.Duration
-	if count, rest, ok := strings.Cut(text, "d"); ok {
-		days, err := strconv.ParseUint(count, 10, 16)
-		if err != nil {
-			return 0, false
-		}
-		span, text = time.Duration(days)*day, rest
-	}
-	if text == "" {
-		return span, true
-	}
-	rest, err := time.ParseDuration(text)
-	return span + rest, err == nil && rest >= 0 && span+rest >= 0
-}
-
-// formatSpan writes what parseSpan reads.
+// formatSpan writes a duration for an input, in which nothing stands for zero.
 func formatSpan(d *durationpb.Duration) string {
-	var parts []string
-	left := d.AsDuration()
-	for i, unit := range []time.Duration{day, time.Hour, time.Minute} {
-		if left >= unit {
-			parts = append(parts, fmt.Sprintf("%d%c", left/unit, "dhm"[i]))
-			left %= unit
-		}
+	if d.AsDuration() == 0 {
+		return ""
 	}
-	if left > 0 {
-		parts = append(parts, left.String())
-	}
-	return strings.Join(parts, " ")
+	return typed.FormatDuration(d.AsDuration())
 }

@@ -5,40 +5,12 @@ import (
 	"net/url"
 	"regexp"
 	"testing"
-	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
-	"pgregory.net/rapid"
 
 	pb "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/fault"
 )
-
-func TestSpansAsPeopleTypeThem(t *testing.T) {
-	for text, want := range map[string]time.Duration{
-		"": 0, "0": 0, "90s": 90 * time.Second, " 1H 30M ": 90 * time.Minute, "1.5h": 90 * time.Minute, "30 d": 30 * day, "1d12h": 36 * time.Hour,
-	} {
-		if got, ok := parseSpan(text); !ok || got != want {
-			t.Errorf("%q is %v, want %v", text, got, want)
-		}
-	}
-	for _, text := range []string{"30", "1,5h", "1 5h", "-1h", "1d-1h", "d", "3 months", "99999999d", "65535d2562047h"} {
-		if got, ok := parseSpan(text); ok {
-			t.Errorf("%q was read as %v", text, got)
-		}
-	}
-}
-
-func TestASavedSpanStaysTheSame(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		want := time.Duration(rapid.Int64Range(0, int64(36500*day)).Draw(t, "span"))
-		text := formatSpan(durationpb.New(want))
-		if got, ok := parseSpan(text); !ok || got != want {
-			t.Fatalf("%v was written as %q and read as %v", want, text, got)
-		}
-	})
-}
 
 func TestEveryFormHasItsActionAndEveryActionAForm(t *testing.T) {
 	actions, used := newClients(nil).actions(), map[string]bool{}
