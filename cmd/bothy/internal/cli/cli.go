@@ -16,10 +16,10 @@ import (
 	"golang.org/x/term"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"example.com/bothy/cmd/bothy/internal/cli/input"
 	"example.com/bothy/cmd/bothy/internal/cli/names"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	"example.com/bothy/cmd/bothy/internal/cli/show"
+	"example.com/bothy/cmd/bothy/internal/input"
 	"example.com/bothy/server/incoming/format/markdown"
 )
 

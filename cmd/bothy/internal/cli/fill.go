@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"net/http"
 	"strconv"
 	"strings"
 
@@ -11,8 +11,9 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"example.com/bothy/cmd/bothy/internal/cli/input"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
+	"example.com/bothy/cmd/bothy/internal/input"
+	"example.com/bothy/gateway/typed"
 )
 
 // fill puts the arguments, and the flags that were given, into a request.
@@ -56,7 +57,10 @@ func (a *app) set(ctx context.Context, m protoreflect.Message, p *param, text st
 	field := p.field()
 	switch {
 	case field.IsMap():
-		return addHeaders(m.Mutable(field).Map(), source, text)
+		if err := typed.AddHeaders(m.Mutable(field).Map(), text); err != nil {
+			return input.Mistake("%s, %v.", source, err)
+		}
+		return nil
 	case field.IsList():
 		for item := range strings.SplitSeq(text, ",") {
 			value, err := a.parse(ctx, p, source, strings.TrimSpace(item))
@@ -74,30 +78,14 @@ func (a *app) set(ctx context.Context, m protoreflect.Message, p *param, text st
 	return err
 }
 
-// addHeaders reads lines such as "Name: value". Its error does not quote them, as they may be secret.
-func addHeaders(headers protoreflect.Map, source, text string) error {
-	for i, line := range strings.Split(text, "\n") {
-		name, value, found := strings.Cut(line, ":")
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
-		}
-		if !found {
-			return input.Mistake("%s, line %d: write a header as Name: value.", source, i+1)
-		}
-		key := protoreflect.ValueOfString(http.CanonicalHeaderKey(strings.TrimSpace(name))).MapKey()
-		if headers.Has(key) {
-			return input.Mistake("%s, line %d: this header was given before. Give it once.", source, i+1)
-		}
-		headers.Set(key, protoreflect.ValueOfString(strings.TrimSpace(value)))
-	}
-	return nil
-}
+// switchWords are what people say for a boolean, beside what strconv knows.
+var switchWords = map[string]string{"on": "true", "yes": "true", "off": "false", "no": "false"}
 
 func (a *app) parse(ctx context.Context, p *param, source, text string) (none protoreflect.Value, _ error) {
 	field := p.field()
 	switch field.Kind() {
 	case protoreflect.BoolKind:
-		on, err := strconv.ParseBool(strings.NewReplacer("on", "true", "yes", "true", "off", "false", "no", "false").Replace(text))
+		on, err := strconv.ParseBool(cmp.Or(switchWords[strings.ToLower(text)], text))
 		if err != nil {
 			return none, input.Mistake("%s: %q is neither on nor off.", source, text)
 		}

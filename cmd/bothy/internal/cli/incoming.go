@@ -1,22 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"net/url"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"example.com/bothy/cmd/bothy/internal/cli/input"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	v1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/incoming/format/markdown"
-	"example.com/bothy/server/secret"
 )
 
 func (a *app) webhookCommands() *cobra.Command {
@@ -83,63 +76,4 @@ func (a *app) nameWebhook(ctx context.Context, r *v1.CreateIncomingWebhookReques
 		r.Name = fmt.Sprintf("Webhook-%d", n)
 	}
 	return err
-}
-
-func (a *app) sendCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "send [FILE]",
-		Short: "Post a body as a sender would, over gRPC",
-		Long: `Post a body in any format as a sender would, but over gRPC. It comes from FILE or
-from standard input. The webhook's URL gives the id and the token; the address is
-that of --server.`,
-		Example: "  bothy webhook send --webhook-file backup.url alert.json",
-		Args:    cobra.MaximumNArgs(1),
-	}
-	address := webhookFlags(cmd)
-	bearer := cmd.Flags().Bool("bearer", false, "send the token as metadata, and not in the request")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		u, err := address(ctx)
-		if err != nil {
-			return err
-		}
-		id, token := path.Base(path.Dir(u.Path)), path.Base(u.Path)
-		body, err := input.Bytes(ctx, cmp.Or(strings.Join(args, ""), input.Stdin))
-		if err != nil {
-			return err
-		}
-		var result *v1.PostResult
-		if hooks := v1.NewHookServiceClient(a.api); *bearer {
-			result, err = hooks.PostIncomingWebhookWithBearer(remote.Bearer(ctx, secret.Text(token)),
-				&v1.PostIncomingWebhookWithBearerRequest{WebhookId: id, Post: &v1.PostIncomingWebhookWithBearerRequest_Body{Body: body}})
-		} else {
-			result, err = hooks.PostIncomingWebhook(ctx,
-				&v1.PostIncomingWebhookRequest{WebhookId: id, Token: token, Post: &v1.PostIncomingWebhookRequest_Body{Body: body}})
-		}
-		if err != nil {
-			return err
-		}
-		return a.out.Object(result)
-	}
-	return cmd
-}
-
-// webhookFlags adds the ways to give a webhook's URL, and returns what reads it. No error quotes the URL.
-func webhookFlags(cmd *cobra.Command) func(context.Context) (*url.URL, error) {
-	given := cmd.Flags().String("webhook", "", "the webhook's `URL` (BOTHY_WEBHOOK_URL); other users can see an argument")
-	file := cmd.Flags().String("webhook-file", "", "read the webhook's URL from this `FILE`")
-	cmd.MarkFlagsMutuallyExclusive("webhook", "webhook-file")
-	return func(ctx context.Context) (_ *url.URL, err error) {
-		text := cmp.Or(*given, os.Getenv("BOTHY_WEBHOOK_URL"))
-		if *file != "" {
-			if text, err = input.Text(ctx, *file); err != nil {
-				return nil, err
-			}
-		}
-		u, err := url.Parse(strings.TrimRight(strings.TrimSpace(text), "/"))
-		if err != nil || !markdown.IsWebURL(u.String()) {
-			return nil, input.Mistake("Give the URL of one webhook, and nothing else, in --webhook-file, BOTHY_WEBHOOK_URL or --webhook.")
-		}
-		return u, nil
-	}
 }

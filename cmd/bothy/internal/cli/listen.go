@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/bothy/cmd/bothy/internal/cli/input"
 	"example.com/bothy/cmd/bothy/internal/cli/names"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
+	"example.com/bothy/cmd/bothy/internal/input"
 	v1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/apps"
 	"example.com/bothy/server/exchange"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/bothy/cmd/bothy/internal/cli/input"
+	"example.com/bothy/cmd/bothy/internal/input"
 	v1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/secret"
 )

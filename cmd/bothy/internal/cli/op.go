@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"strings"
 
@@ -11,10 +10,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"example.com/bothy/cmd/bothy/internal/cli/input"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
+	"example.com/bothy/cmd/bothy/internal/input"
 	"example.com/bothy/server/fault"
-	"example.com/bothy/server/incoming/format/markdown"
 )
 
 // op declares a command that is one RPC.
@@ -72,7 +70,9 @@ func (a *app) command(o op) *cobra.Command {
 		yes   bool
 	)
 	if o.paged() {
-		cmd.Aliases = map[string][]string{"list": {"ls"}}[cmd.Name()]
+		if cmd.Name() == "list" {
+			cmd.Aliases = []string{"ls"}
+		}
 		cmd.Flags().UintVarP(&limit, "limit", "n", 0, "stop after `N` items")
 	}
 	if o.final != "" {
@@ -118,14 +118,6 @@ func confirm(ctx context.Context, what string) error {
 	return err
 }
 
-func (a *app) table(items iter.Seq2[proto.Message, error], columns string) error {
-	count, err := a.out.List(items, columns)
-	if count == 0 && err == nil {
-		a.tell("There are none.")
-	}
-	return err
-}
-
 // everywhere lists with each value that parent can have, passing over what the caller may not look into.
 func (a *app) everywhere(ctx context.Context, method string, request protoreflect.Message, parent *param, limit int) iter.Seq2[proto.Message, error] {
 	return func(yield func(proto.Message, error) bool) {
@@ -163,50 +155,4 @@ func (a *app) call(ctx context.Context, o op, request proto.Message) error {
 		return o.after(ctx, answer.Interface())
 	}
 	return nil
-}
-
-func (a *app) print(o op, answer protoreflect.Message) error {
-	fields := answer.Descriptor().Fields()
-	secret := fields.ByName(protoreflect.Name(o.secret))
-	switch {
-	case fields.Len() == 0:
-		return nil
-	case o.rows != "":
-		rows := answer.Get(fields.ByName(protoreflect.Name(o.rows))).List()
-		return a.table(func(yield func(proto.Message, error) bool) {
-			for i := range rows.Len() {
-				if !yield(rows.Get(i).Message().Interface(), nil) {
-					return
-				}
-			}
-		}, o.columns)
-	case a.out.JSON:
-		return a.out.Object(answer.Interface())
-	case secret == nil || !answer.Has(secret):
-		return a.out.Object(unwrapped(answer))
-	}
-	text := markdown.OneLine(answer.Get(secret).String())
-	if a.out.Terminal {
-		answer.Clear(secret)
-		if err := a.out.Object(unwrapped(answer)); err != nil {
-			return err
-		}
-		text = "\nKeep this secret. It is shown only now:\n\n" + text + "\n"
-	}
-	_, err := fmt.Fprintln(a.out.Out, text)
-	return err
-}
-
-// unwrapped returns the one message in an answer that holds nothing else, or else the answer.
-func unwrapped(answer protoreflect.Message) proto.Message {
-	var values []protoreflect.Value
-	for _, value := range answer.Range {
-		values = append(values, value)
-	}
-	if len(values) == 1 {
-		if inner, ok := values[0].Interface().(protoreflect.Message); ok {
-			return inner.Interface()
-		}
-	}
-	return answer.Interface()
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/bothy/cmd/bothy/internal/cli/input"
 	"example.com/bothy/cmd/bothy/internal/cli/names"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
+	"example.com/bothy/cmd/bothy/internal/input"
 	v1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/config"
 	"example.com/bothy/server/fault"
@@ -164,15 +163,4 @@ func (p posting) within(limit int, text string) string {
 		content = p.content(fmt.Sprintf("%s\n\n(%d bytes left out)\n\n%s", head, len(text)-len(head)-len(tail), tail))
 	}
 	return content
-}
-
-// durationFlag adds a flag that reads a duration as every other does.
-func durationFlag(cmd *cobra.Command, d *time.Duration, name, fallback, help string) {
-	*d, _ = input.Duration(fallback) // The fallback is a constant.
-	cmd.Flags().Func(name, fmt.Sprintf("%s, as a `DURATION` (default %s)", help, fallback), func(text string) (err error) {
-		if *d, err = input.Duration(text); err != nil {
-			return errors.New(describe(err))
-		}
-		return nil
-	})
 }

@@ -18,10 +18,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"example.com/bothy/cmd/bothy/internal/cli/input"
 	"example.com/bothy/cmd/bothy/internal/cli/job"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
-	"example.com/bothy/cmd/bothy/internal/cli/show"
+	"example.com/bothy/cmd/bothy/internal/input"
+	"example.com/bothy/gateway/typed"
 	"example.com/bothy/server/exchange"
 	"example.com/bothy/server/fault"
 	"example.com/bothy/server/ids"
@@ -32,7 +32,7 @@ import (
 type reporter struct {
 	hook     *remote.Poster
 	name     string
-	lines    uint
+	lines    uint32
 	retryFor time.Duration
 }
 
@@ -53,7 +53,7 @@ even if the post fails. The arguments are not posted, as they may hold secrets.`
 	cmd.Flags().SetInterspersed(false)
 	address := webhookFlags(cmd)
 	cmd.Flags().StringVar(&r.name, "name", "", "call the job by this `NAME`, in place of its program's")
-	cmd.Flags().UintVarP(&r.lines, "lines", "n", 20, "post the last `N` lines of the output")
+	cmd.Flags().Uint32VarP(&r.lines, "lines", "n", 20, "post the last `N` lines of the output")
 	onlyFailure := cmd.Flags().Bool("only-failure", false, "post nothing if the command succeeds")
 	durationFlag(cmd, &r.retryFor, "retry-for", "10m", "how long to keep trying while the server is away")
 	cmd.RunE = func(cmd *cobra.Command, argv []string) error {
@@ -152,7 +152,7 @@ func (r reporter) content(result job.Result, room int) string {
 	if result.Took < time.Minute {
 		precision = time.Millisecond
 	}
-	how := " after " + show.Duration(result.Took.Round(precision))
+	how := " after " + typed.FormatDuration(result.Took.Round(precision))
 	switch {
 	case result.Err != nil:
 		how = " to start: " + markdown.Escape(result.Err.Error())

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,9 +15,6 @@ import (
 	"example.com/bothy/server/eventlog"
 	"example.com/bothy/server/incoming/format/markdown"
 )
-
-// recentThreads is how many of a channel's newest threads are searched for its latest messages.
-const recentThreads = 200
 
 // tail prints the messages of some channels, or of all.
 type tail struct {
@@ -43,7 +39,7 @@ is a message.`,
 		Example:           "  bothy tail alerts\n  bothy tail -n 0 --json | jq -r .content_md",
 		ValidArgsFunction: a.completeNames(names.Channel),
 	}
-	history := cmd.Flags().UintP("lines", "n", 10, "begin with the last `N` messages")
+	history := cmd.Flags().Uint32P("lines", "n", 10, "begin with the last `N` messages")
 	once := cmd.Flags().Bool("no-follow", false, "end after those")
 	cmd.Flags().BoolP("follow", "f", true, "")
 	cmd.Flags().Lookup("follow").Hidden = true // It is there for fingers that know tail -f.
@@ -96,80 +92,6 @@ func watching(channels []string) *v1.WatchEventsRequest {
 
 // among reports whether a list that is empty for "any" holds item.
 func among(list []string, item string) bool { return len(list) == 0 || slices.Contains(list, item) }
-
-// printHistory leaves the messages that were posted after a seq to the stream that starts there.
-func (t *tail) printHistory(ctx context.Context, until *int64) error {
-	if t.history == 0 {
-		return nil
-	}
-	messages, err := t.latest(ctx)
-	if err != nil {
-		return err
-	}
-	if until != nil {
-		since := &v1.ListEventsRequest{After: until, ChannelId: watching(t.channels).ChannelId}
-		events, err := remote.List[*v1.Event](ctx, t.api, v1.EventService_ListEvents_FullMethodName, since, 0)
-		if err != nil {
-			return err
-		}
-		for _, e := range events {
-			if eventlog.Type(e.GetType()) == eventlog.MessageCreated {
-				messages = slices.DeleteFunc(messages, func(m *v1.Message) bool { return m.GetId() == e.GetPayload().GetMessage().GetId() })
-			}
-		}
-	}
-	for _, m := range slices.Backward(messages) {
-		t.shown[m.GetId()] = m.GetVersion()
-		if err := t.print(ctx, m); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// latest returns the last messages, newest first.
-func (t *tail) latest(ctx context.Context) (messages []*v1.Message, _ error) {
-	threads, err := t.threads(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, thread := range threads {
-		t.titles[thread.GetId()] = thread.GetTitle()
-		active := thread.GetActiveAt().AsTime().Add(time.Second) // It is only exact to the second.
-		if thread.ActiveAt != nil && len(messages) == t.history && active.Before(messages[t.history-1].GetCreatedAt().AsTime()) {
-			continue
-		}
-		more, err := remote.List[*v1.Message](ctx, t.api, v1.MessageService_ListMessages_FullMethodName, &v1.ListMessagesRequest{ThreadId: thread.GetId()}, t.history)
-		if err != nil {
-			return nil, err
-		}
-		messages = append(messages, more...)
-		slices.SortStableFunc(messages, func(a, b *v1.Message) int { return b.GetCreatedAt().AsTime().Compare(a.GetCreatedAt().AsTime()) })
-		messages = messages[:min(len(messages), t.history)]
-	}
-	return messages, nil
-}
-
-// threads returns the main threads, then the others with the most recently active first.
-func (t *tail) threads(ctx context.Context) ([]*v1.Thread, error) {
-	channels, err := remote.List[*v1.Channel](ctx, t.api, v1.ChannelService_ListChannels_FullMethodName, &v1.ListChannelsRequest{}, 0)
-	var main, topics []*v1.Thread
-	for _, c := range channels {
-		if !among(t.channels, c.GetId()) {
-			continue
-		}
-		if c.MainThreadId != nil {
-			main = append(main, &v1.Thread{Id: c.GetMainThreadId()})
-		}
-		more, err := remote.List[*v1.Thread](ctx, t.api, v1.ThreadService_ListThreads_FullMethodName, &v1.ListThreadsRequest{ChannelId: c.GetId()}, max(recentThreads, t.history))
-		if err != nil {
-			return nil, err
-		}
-		topics = append(topics, more...)
-	}
-	slices.SortFunc(topics, func(a, b *v1.Thread) int { return b.GetActiveAt().AsTime().Compare(a.GetActiveAt().AsTime()) })
-	return append(main, topics...), err
-}
 
 func (t *tail) printEvent(ctx context.Context, e *v1.Event) error {
 	if thread := e.GetPayload().GetThread(); thread != nil {

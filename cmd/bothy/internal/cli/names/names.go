@@ -67,11 +67,11 @@ type query struct {
 
 // All returns everything of a kind that the caller can see.
 func (d *Directory) All(ctx context.Context, kind Kind) ([]Entry, error) {
-	return d.Near(ctx, kind, "")
+	return d.near(ctx, kind, "")
 }
 
-// Near is [Directory.All], but may leave out what neither is called name nor begins with it.
-func (d *Directory) Near(ctx context.Context, kind Kind, name string) ([]Entry, error) {
+// near is [Directory.All], but may leave out what neither is called name nor begins with it.
+func (d *Directory) near(ctx context.Context, kind Kind, name string) ([]Entry, error) {
 	if kind != Thread && kind != Token {
 		name = ""
 	}
@@ -98,7 +98,7 @@ func (d *Directory) Resolve(ctx context.Context, kind Kind, name string) (string
 	if IsID(name) && kind != Thread { // For a thread, the id of a channel stands for its main thread.
 		return strings.ToLower(name), nil
 	}
-	entries, err := d.Near(ctx, kind, name)
+	entries, err := d.near(ctx, kind, name)
 	if err != nil {
 		return "", err
 	}
@@ -172,7 +172,7 @@ func (d *Directory) Name(ctx context.Context, field protoreflect.Name, id string
 
 // Complete returns, for each thing, its shortest name that begins with prefix and means nothing else.
 func (d *Directory) Complete(ctx context.Context, kind Kind, prefix string) []string {
-	entries, _ := d.Near(ctx, kind, prefix) // A shell has no place for an error.
+	entries, _ := d.near(ctx, kind, prefix) // A shell has no place for an error.
 	entries = keep(entries, func(e Entry) bool { return !e.retired })
 	uses := map[string]int{}
 	for _, e := range entries {

@@ -16,10 +16,8 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 
-	bothyv1 "example.com/bothy/gen/bothy/v1"
+	v1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/fault"
 	"example.com/bothy/server/fault/rpcerr"
 	"example.com/bothy/server/secret"
@@ -108,39 +106,21 @@ func (c *Client) locate() error {
 	return err
 }
 
-// Method returns the descriptor of the RPC with a generated FullMethodName.
-func Method(name string) protoreflect.MethodDescriptor {
-	found, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(strings.ReplaceAll(name[1:], "/", ".")))
-	if err != nil {
-		panic(err)
-	}
-	return found.(protoreflect.MethodDescriptor)
-}
-
-// New returns an empty message of a generated type.
-func New(of protoreflect.MessageDescriptor) protoreflect.Message {
-	found, err := protoregistry.GlobalTypes.FindMessageByName(of.FullName())
-	if err != nil {
-		panic(err)
-	}
-	return found.New()
-}
-
 // Invoke implements [grpc.ClientConnInterface].
 func (c *Client) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
 	if err := c.connect(); err != nil {
 		return err
 	}
-	policy := proto.GetExtension(Method(method).Options(), bothyv1.E_Policy).(*bothyv1.Policy)
+	policy := proto.GetExtension(Method(method).Options(), v1.E_Policy).(*v1.Policy)
 	call := func(ctx context.Context) error {
 		limited, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 		return c.explain(ctx, c.conn.Invoke(limited, method, request, reply, options...))
 	}
 	switch {
-	case policy.GetCredential() != bothyv1.Credential_CREDENTIAL_TOKEN:
+	case policy.GetCredential() != v1.Credential_CREDENTIAL_TOKEN:
 		return call(ctx)
-	case strings.HasPrefix(method, sessionService) && policy.GetRate() != bothyv1.RateClass_RATE_CLASS_READ:
+	case strings.HasPrefix(method, sessionService) && policy.GetRate() != v1.RateClass_RATE_CLASS_READ:
 		return call(Bearer(ctx, c.token)) // Its refusal is about this very session, and no other will do.
 	}
 	// A call that was refused for its rate has done nothing, so even a write can be made again.
@@ -148,7 +128,7 @@ func (c *Client) Invoke(ctx context.Context, method string, request, reply any, 
 	return Retry{For: callTimeout, If: throttled, Warn: c.Warn}.Do(ctx, func() error { return c.authorized(ctx, call) })
 }
 
-var sessionService = "/" + bothyv1.SessionService_ServiceDesc.ServiceName + "/"
+var sessionService = "/" + v1.SessionService_ServiceDesc.ServiceName + "/"
 
 // NewStream implements [grpc.ClientConnInterface]. [Client.Follow] is the way to read the one stream.
 func (c *Client) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {

@@ -2,12 +2,12 @@ package remote
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -17,7 +17,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
 
-	"example.com/bothy/cmd/bothy/internal/cli/input"
+	"example.com/bothy/cmd/bothy/internal/input"
 	"example.com/bothy/server/config"
 )
 
@@ -106,9 +106,9 @@ func roots(caFile string) (*x509.CertPool, error) {
 	if caFile == "" {
 		return nil, nil
 	}
-	content, err := os.ReadFile(caFile)
+	content, err := input.Bytes(context.Background(), caFile)
 	if err != nil {
-		return nil, input.Mistake("%v", err)
+		return nil, err
 	}
 	pool, err := x509.SystemCertPool()
 	if err != nil {

@@ -1,6 +1,10 @@
 package remote
 
 import (
+	"encoding/pem"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,5 +55,23 @@ func TestThePackagedServiceIsFoundUnlessAnotherIsNamed(t *testing.T) {
 	t.Setenv("BOTHY_DATA_DIR", t.TempDir())
 	if l, err := findLocal(); err != nil || l.Addr == "127.0.0.1:9" || filepath.Dir(l.passwordFile) == dir {
 		t.Errorf("got %+v, %v", l, err)
+	}
+}
+
+func TestACertificateMayBeSavedWithAByteOrderMark(t *testing.T) {
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	defer server.Close()
+	file := filepath.Join(t.TempDir(), "ca.pem")
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	if err := os.WriteFile(file, append([]byte("\ufeff"), certificate...), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	to, _ := url.Parse(server.URL)
+	poster, err := NewPoster(to, file)
+	if err == nil {
+		_, err = poster.Post(t.Context(), http.Header{}, nil)
+	}
+	if err != nil {
+		t.Error(err)
 	}
 }

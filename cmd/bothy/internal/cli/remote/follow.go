@@ -8,7 +8,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
-	bothyv1 "example.com/bothy/gen/bothy/v1"
+	v1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/fault"
 )
 
@@ -17,14 +17,14 @@ type Follower struct {
 	// Started is called once, if it is set, with the seq after which the events begin.
 	Started func(seq int64) error
 	// Event is called for each event, in order.
-	Event func(*bothyv1.Event) error
+	Event func(*v1.Event) error
 }
 
-type eventStream = grpc.ServerStreamingClient[bothyv1.WatchEventsResponse]
+type eventStream = grpc.ServerStreamingClient[v1.WatchEventsResponse]
 
 // Follow reads the event stream until it is interrupted, which is no error. Once started, it outlasts any
 // loss of the server and goes on from the last seq that it handed over, so no event is missed or repeated.
-func (c *Client) Follow(ctx context.Context, from *bothyv1.WatchEventsRequest, f Follower) error {
+func (c *Client) Follow(ctx context.Context, from *v1.WatchEventsRequest, f Follower) error {
 	if err := c.connect(); err != nil {
 		return err
 	}
@@ -49,9 +49,9 @@ func (c *Client) Follow(ctx context.Context, from *bothyv1.WatchEventsRequest, f
 }
 
 // watch opens the stream, and notes in the request where it starts.
-func (c *Client) watch(ctx context.Context, request *bothyv1.WatchEventsRequest) (stream eventStream, err error) {
+func (c *Client) watch(ctx context.Context, request *v1.WatchEventsRequest) (stream eventStream, err error) {
 	err = c.authorized(ctx, func(ctx context.Context) (err error) {
-		if stream, err = bothyv1.NewEventServiceClient(c).WatchEvents(ctx, request); err != nil {
+		if stream, err = v1.NewEventServiceClient(c).WatchEvents(ctx, request); err != nil {
 			return c.explain(ctx, err)
 		}
 		first, err := stream.Recv()
@@ -64,7 +64,7 @@ func (c *Client) watch(ctx context.Context, request *bothyv1.WatchEventsRequest)
 }
 
 // drain reads until the stream ends. Why it did is of no interest: a lasting cause also refuses the next.
-func drain(stream eventStream, request *bothyv1.WatchEventsRequest, handle func(*bothyv1.Event) error) error {
+func drain(stream eventStream, request *v1.WatchEventsRequest, handle func(*v1.Event) error) error {
 	for batch, ended := stream.Recv(); ended == nil; batch, ended = stream.Recv() {
 		for _, event := range batch.GetItems() {
 			if err := handle(event); err != nil {
@@ -76,13 +76,13 @@ func drain(stream eventStream, request *bothyv1.WatchEventsRequest, handle func(
 	return nil
 }
 
-func (c *Client) resume(ctx context.Context, request *bothyv1.WatchEventsRequest) (stream eventStream, err error) {
+func (c *Client) resume(ctx context.Context, request *v1.WatchEventsRequest) (stream eventStream, err error) {
 	time.Sleep(firstPause) // A stream that ends as soon as it opens must not make a busy loop.
 	attempts := 0
 	err = Retry{For: Forever, If: Passing, Warn: c.Warn}.Do(ctx, func() (err error) {
 		attempts++
 		if request.ChannelId != nil { // The stream of a channel that is gone would be silent for good.
-			if _, err := bothyv1.NewChannelServiceClient(c).GetChannel(ctx, &bothyv1.GetChannelRequest{ChannelId: request.GetChannelId()}); err != nil {
+			if _, err := v1.NewChannelServiceClient(c).GetChannel(ctx, &v1.GetChannelRequest{ChannelId: request.GetChannelId()}); err != nil {
 				return err
 			}
 		}

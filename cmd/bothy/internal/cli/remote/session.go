@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"example.com/bothy/cmd/bothy/internal/cli/input"
-	bothyv1 "example.com/bothy/gen/bothy/v1"
+	"example.com/bothy/cmd/bothy/internal/input"
+	v1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/fault"
 	"example.com/bothy/server/identity"
 	"example.com/bothy/server/instance"
@@ -31,7 +31,7 @@ func (c *Client) authorized(ctx context.Context, call func(context.Context) erro
 		}
 	}
 	if fault.Is(err, fault.StepUpRequired) {
-		if err = c.StepUp(ctx); err == nil {
+		if err = c.stepUp(ctx); err == nil {
 			err = call(Bearer(ctx, c.token))
 		}
 	}
@@ -65,8 +65,8 @@ func (c *Client) renew(ctx context.Context) error {
 
 func (c *Client) signIn(ctx context.Context, handle string, password secret.Text) error {
 	return c.withCode(ctx, func(code secret.Text) error {
-		session, err := bothyv1.NewSessionServiceClient(c).CreateSession(ctx,
-			&bothyv1.CreateSessionRequest{Handle: handle, Password: password.Reveal(), TotpCode: code.Reveal()})
+		session, err := v1.NewSessionServiceClient(c).CreateSession(ctx,
+			&v1.CreateSessionRequest{Handle: handle, Password: password.Reveal(), TotpCode: code.Reveal()})
 		if err == nil {
 			c.token = secret.Text(session.GetToken())
 		}
@@ -83,7 +83,7 @@ func (c *Client) withCode(ctx context.Context, prove func(code secret.Text) erro
 	if err != nil {
 		return err
 	}
-	return prove(secret.Text(strings.ReplaceAll(code.Reveal(), " ", "")))
+	return prove(code)
 }
 
 // obtain returns a secret from the environment or the terminal.
@@ -99,14 +99,14 @@ func (c *Client) obtain(ctx context.Context, variable, question string) (secret.
 	return "", unauthenticated("%s: there is no terminal to ask on. Set %s.", question, variable)
 }
 
-// StepUp proves the user's presence again. It follows another call, which has settled the session.
-func (c *Client) StepUp(ctx context.Context) error {
+// stepUp proves the user's presence again. It follows another call, which has settled the session.
+func (c *Client) stepUp(ctx context.Context) error {
 	if !isSession(c.token) {
 		return fault.New(fault.StepUpRequired, "This needs a password, which an API token cannot give. Unset BOTHY_TOKEN and run bothy login.")
 	}
 	prove := func(password secret.Text) error {
 		return c.withCode(ctx, func(code secret.Text) error {
-			_, err := bothyv1.NewSessionServiceClient(c).StepUp(ctx, &bothyv1.StepUpRequest{Password: password.Reveal(), TotpCode: code.Reveal()})
+			_, err := v1.NewSessionServiceClient(c).StepUp(ctx, &v1.StepUpRequest{Password: password.Reveal(), TotpCode: code.Reveal()})
 			return err
 		})
 	}
@@ -130,7 +130,7 @@ func isSession(token secret.Text) bool { return strings.HasPrefix(token.Reveal()
 func (c *Client) Check() error { return c.connect() }
 
 // Login signs in and saves the session.
-func (c *Client) Login(ctx context.Context, handle string, password secret.Text) (*bothyv1.Me, error) {
+func (c *Client) Login(ctx context.Context, handle string, password secret.Text) (*v1.Me, error) {
 	if err := c.signIn(ctx, handle, password); err != nil {
 		return nil, err
 	}
@@ -138,12 +138,12 @@ func (c *Client) Login(ctx context.Context, handle string, password secret.Text)
 }
 
 // Adopt saves a token as the login, if the server accepts it.
-func (c *Client) Adopt(ctx context.Context, token secret.Text) (*bothyv1.Me, error) {
+func (c *Client) Adopt(ctx context.Context, token secret.Text) (*v1.Me, error) {
 	if err := c.connect(); err != nil {
 		return nil, err
 	}
 	c.token, c.source, c.passwordFile = token, "", ""
-	me, err := bothyv1.NewSessionServiceClient(c).GetMe(ctx, &bothyv1.GetMeRequest{})
+	me, err := v1.NewSessionServiceClient(c).GetMe(ctx, &v1.GetMeRequest{})
 	if fault.Is(err, fault.Unauthenticated) {
 		return nil, unauthenticated("The server at %s does not accept this token.", c.Addr())
 	}
@@ -164,7 +164,7 @@ func (c *Client) Logout(ctx context.Context) error {
 	if err := c.source.remove(); err != nil || !isSession(c.token) {
 		return err
 	}
-	_, err := bothyv1.NewSessionServiceClient(c).DeleteSession(ctx, &bothyv1.DeleteSessionRequest{})
+	_, err := v1.NewSessionServiceClient(c).DeleteSession(ctx, &v1.DeleteSessionRequest{})
 	if fault.Is(err, fault.Unauthenticated) {
 		return nil
 	}

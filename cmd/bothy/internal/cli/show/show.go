@@ -119,7 +119,7 @@ func headings(columns string) string {
 func (p *Printer) cells(item proto.Message, columns string) string {
 	var cells []string
 	for path := range strings.FieldsSeq(columns) {
-		cell := markdown.OneLine(p.Value(item, path))
+		cell := markdown.OneLine(p.value(item, path))
 		switch {
 		case !p.Terminal:
 		case cell == "":

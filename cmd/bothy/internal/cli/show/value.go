@@ -2,7 +2,6 @@ package show
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 	"time"
 
@@ -11,10 +10,12 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"example.com/bothy/gateway/typed"
 )
 
-// Value returns the field at a path such as "author.handle" as text, which may hold control characters.
-func (p *Printer) Value(of proto.Message, path string) string {
+// value returns the field at a path such as "author.handle" as text, which may hold control characters.
+func (p *Printer) value(of proto.Message, path string) string {
 	m := of.ProtoReflect()
 	for {
 		name, rest, deeper := strings.Cut(path, ".")
@@ -64,7 +65,7 @@ func (p *Printer) single(field protoreflect.Name, value protoreflect.Value) stri
 		case *timestamppb.Timestamp:
 			return p.Time(known.AsTime())
 		case *durationpb.Duration:
-			return Duration(known.AsDuration())
+			return typed.FormatDuration(known.AsDuration())
 		case *structpb.Struct:
 			if len(known.GetFields()) == 0 {
 				return ""
@@ -82,13 +83,4 @@ func (p *Printer) Time(t time.Time) string {
 		return t.Local().Format(time.DateTime)
 	}
 	return t.UTC().Format(time.RFC3339)
-}
-
-// Duration writes d the way that the flags take it.
-func Duration(d time.Duration) string {
-	const day = 24 * time.Hour
-	if d >= day && d%day == 0 {
-		return fmt.Sprintf("%dd", d/day)
-	}
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }

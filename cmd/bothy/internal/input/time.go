@@ -1,22 +1,15 @@
 package input
 
 import (
-	"regexp"
-	"strconv"
 	"time"
+
+	"example.com/bothy/gateway/typed"
 )
 
-var withDays = regexp.MustCompile(`^(\d{1,5})d(\d.*)?$`)
-
-// Duration parses a duration as Go writes it, with days in front if need be: 90s, 1h30m, 30d, 1d12h.
+// Duration is [typed.Duration] with an error that says what to write.
 func Duration(text string) (time.Duration, error) {
-	spelled := text
-	if m := withDays.FindStringSubmatch(text); m != nil {
-		days, _ := strconv.Atoi(m[1])
-		spelled = strconv.Itoa(24*days) + "h" + m[2]
-	}
-	d, err := time.ParseDuration(spelled)
-	if err != nil || d < 0 {
+	d, ok := typed.Duration(text)
+	if !ok {
 		return 0, Mistake("%q is not a duration. Write it like 90s, 15m, 12h or 30d.", text)
 	}
 	return d, nil

@@ -21,9 +21,17 @@ func Piped() bool { return !term.IsTerminal(int(os.Stdin.Fd())) }
 
 // Ask asks on the terminal, even if standard input and output lead elsewhere.
 func Ask(ctx context.Context, question string) (string, error) {
-	answer, err := ask(ctx, question, func(tty *os.File) ([]byte, error) { return bufio.NewReader(tty).ReadBytes('\n') })
+	answer, err := ask(ctx, question, readLine)
 	return strings.TrimSpace(answer), err
 }
+
+// Line reads an answer from standard input, be that a person or a pipe.
+func Line(ctx context.Context) (string, error) {
+	answer, err := unlessInterrupted(ctx, func() ([]byte, error) { return readLine(os.Stdin) })
+	return strings.TrimSpace(string(answer)), err
+}
+
+func readLine(from *os.File) ([]byte, error) { return bufio.NewReader(from).ReadBytes('\n') }
 
 // AskSecret is [Ask] without an echo.
 func AskSecret(ctx context.Context, question string) (secret.Text, error) {
