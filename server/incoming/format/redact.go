@@ -9,7 +9,7 @@ import (
 
 // hookToken matches a webhook's token, escaped or not, and any start of one that is long enough to
 // help a guess.
-var hookToken = regexp.MustCompile(`(bothy\\?_whi\\?_)[0-9A-Za-z]{12,}`)
+var hookToken = regexp.MustCompile(`(bothy\\?_whi\\?_)[0-9A-Za-z]{12,}(?:\\?_[0-9A-Za-z]{6}\b)?`)
 
 // redact hides webhook tokens, which senders repeat in their bodies. The result is never longer than s.
 func redact(s string) string {
