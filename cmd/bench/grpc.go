@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
@@ -19,9 +19,11 @@ import (
 const (
 	maxFrame      = 16 << 10
 	initialWindow = 1<<16 - 1
+	// prefixBytes stand before each message: a flag and its length.
+	prefixBytes = 5
 )
 
-// grpcConn is to gRPC what [httpConn] is to REST: unary calls, one at a time, on bare HTTP/2 frames.
+// grpcConn is to gRPC what [httpConn] is to REST: one call at a time, on bare HTTP/2 frames.
 type grpcConn struct {
 	io.Closer
 	out     *bufio.Writer
@@ -35,6 +37,8 @@ type grpcConn struct {
 	// window is how much the connection may still send. One request always fits the window of its stream.
 	window          int
 	status, problem string
+	// answer is the newest data of the call, until the next frame is read.
+	answer []byte
 }
 
 func newGRPCConn(conn io.ReadWriteCloser) *grpcConn {
@@ -50,24 +54,55 @@ func newGRPCConn(conn io.ReadWriteCloser) *grpcConn {
 		}
 	})
 	must(c.out.WriteString(http2.ClientPreface))
-	check(c.framer.WriteSettings())
+	check(c.framer.WriteSettings(http2.Setting{ID: http2.SettingInitialWindowSize, Val: math.MaxInt32}))
 	check(c.framer.WriteWindowUpdate(0, math.MaxInt32-initialWindow))
 	return c
 }
 
-var callHeaders = []header{
-	{":method", "POST"}, {":scheme", "http"}, {":path", bothyv1.HookService_PostIncomingWebhook_FullMethodName},
-	{":authority", "bothy"}, {"content-type", "application/grpc"}, {"te", "trailers"},
+func (c *grpcConn) post(h hook, r *request) error {
+	err := c.call(bothyv1.HookService_PostIncomingWebhook_FullMethodName, r.headers,
+		&bothyv1.PostIncomingWebhookRequest{WebhookId: h.id, Token: h.token, Post: &bothyv1.PostIncomingWebhookRequest_Body{Body: r.body}})
+	for c.status == "" && err == nil {
+		err = c.receive()
+	}
+	return err
 }
 
-func (c *grpcConn) post(h hook, r *request) (err error) {
-	call := &bothyv1.PostIncomingWebhookRequest{WebhookId: h.id, Token: h.token, Post: &bothyv1.PostIncomingWebhookRequest_Body{Body: r.body}}
-	if c.message, err = (proto.MarshalOptions{}).MarshalAppend(append(c.message[:0], 0, 0, 0, 0, 0), call); err != nil {
+func (c *grpcConn) watch(token string) error {
+	return c.call(bothyv1.EventService_WatchEvents_FullMethodName, []header{{"authorization", "Bearer " + token}}, &bothyv1.WatchEventsRequest{})
+}
+
+// nextBatch takes a batch to be one frame, as a small one is.
+func (c *grpcConn) nextBatch() (events int, err error) {
+	for c.answer = nil; len(c.answer) == 0; {
+		if err := c.receive(); err != nil {
+			return 0, err
+		}
+	}
+	for fields := c.answer[prefixBytes:]; len(fields) > 0; {
+		number, _, size := protowire.ConsumeField(fields)
+		if size < 0 {
+			return 0, protowire.ParseError(size)
+		}
+		if fields = fields[size:]; number == itemsField {
+			events++
+		}
+	}
+	return events, nil
+}
+
+var itemsField = new(bothyv1.WatchEventsResponse).ProtoReflect().Descriptor().Fields().ByName("items").Number()
+
+// call writes a request.
+func (c *grpcConn) call(method string, headers []header, request proto.Message) (err error) {
+	if c.message, err = (proto.MarshalOptions{}).MarshalAppend(append(c.message[:0], make([]byte, prefixBytes)...), request); err != nil {
 		return err
 	}
-	binary.BigEndian.PutUint32(c.message[1:], uint32(len(c.message)-5))
+	binary.BigEndian.PutUint32(c.message[1:], uint32(len(c.message)-prefixBytes))
 	c.block.Reset()
-	for _, h := range slices.Concat(callHeaders, r.headers) {
+	for _, h := range append([]header{
+		{":method", "POST"}, {":scheme", "http"}, {":path", method}, {":authority", "bothy"}, {"content-type", "application/grpc"}, {"te", "trailers"},
+	}, headers...) {
 		_ = c.encoder.WriteField(hpack.HeaderField{Name: h.name, Value: h.value})
 	}
 
@@ -83,12 +118,6 @@ func (c *grpcConn) post(h hook, r *request) (err error) {
 		_ = c.framer.WriteData(c.stream, size == len(rest), rest[:size])
 		rest, c.window = rest[size:], c.window-size
 	}
-	for c.status == "" && err == nil {
-		err = c.receive()
-	}
-	if err == nil && c.status != "0" {
-		return fmt.Errorf("refused with gRPC status %s: %s", c.status, c.problem)
-	}
 	return err
 }
 
@@ -103,6 +132,11 @@ func (c *grpcConn) receive() error {
 		if _, err = c.decoder.Write(f.HeaderBlockFragment()); err == nil {
 			err = c.decoder.Close()
 		}
+		if c.status != "" && c.status != "0" {
+			err = fmt.Errorf("refused with gRPC status %s: %s", c.status, c.problem)
+		}
+	case *http2.DataFrame:
+		c.answer = f.Data()
 	case *http2.WindowUpdateFrame:
 		if f.StreamID == 0 {
 			c.window += int(f.Increment)

@@ -34,19 +34,48 @@ func (c *httpConn) get(path string, headers ...header) error {
 	return c.exchange(headers, nil)
 }
 
-func (c *httpConn) exchange(headers []header, body []byte) error {
+func (c *httpConn) watch(token string) error {
+	c.out = append(c.out[:0], "GET /api/v1/events/stream HTTP/1.1\r\nHost: bothy\r\n"...)
+	status, err := c.send([]header{{"Authorization", "Bearer " + token}}, nil)
+	if err == nil && !isSuccess(status) {
+		return fmt.Errorf("refused: %s", status)
+	}
+	return err
+}
+
+// nextBatch passes over the headers and the sizes of chunks: a small batch is one chunk, and ends with an empty line.
+func (c *httpConn) nextBatch() (events int, err error) {
+	for {
+		line, err := c.in.ReadSlice('\n')
+		if err != nil || len(line) == 1 {
+			return events, err
+		}
+		if bytes.HasPrefix(line, []byte("data: ")) {
+			events++
+		}
+	}
+}
+
+// send writes a request and returns the status line of its answer.
+func (c *httpConn) send(headers []header, body []byte) (status []byte, err error) {
 	for _, h := range headers {
 		c.out = fmt.Appendf(c.out, "%s: %s\r\n", h.name, h.value)
 	}
 	c.out = append(append(c.out, "\r\n"...), body...)
 	if _, err := c.Write(c.out); err != nil {
-		return err
+		return nil, err
 	}
-	status, err := c.in.ReadSlice('\n')
+	return c.in.ReadSlice('\n')
+}
+
+func isSuccess(status []byte) bool { return bytes.HasPrefix(status, []byte("HTTP/1.1 2")) }
+
+func (c *httpConn) exchange(headers []header, body []byte) error {
+	status, err := c.send(headers, body)
 	if err != nil {
 		return err
 	}
-	succeeded := bytes.HasPrefix(status, []byte("HTTP/1.1 2"))
+	succeeded := isSuccess(status)
 	if err := readRest(c.in, &c.received); err != nil {
 		return err
 	}

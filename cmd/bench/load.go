@@ -36,10 +36,13 @@ func (b *bench) drive(workers []func() error) float64 {
 	return rate
 }
 
-// poster is one connection that posts to webhooks, one request at a time.
-type poster interface {
+// client is one connection, which makes one request at a time.
+type client interface {
 	io.Closer
 	post(hook, *request) error
+	// watch opens a stream of events, and nextBatch waits for its next answer.
+	watch(token string) error
+	nextBatch() (events int, err error)
 }
 
 type dialer func(addr string) io.ReadWriteCloser
@@ -61,12 +64,12 @@ func dialBlocking(addr string) io.ReadWriteCloser {
 // transport is an interface of the server.
 type transport struct {
 	name string
-	open func(*node, dialer) poster
+	open func(*node, dialer) client
 }
 
 var (
-	overREST = transport{"REST", func(n *node, dial dialer) poster { return newHTTPConn(dial(n.http)) }}
-	overGRPC = transport{"gRPC", func(n *node, dial dialer) poster { return newGRPCConn(dial(n.grpc)) }}
+	overREST = transport{"REST", func(n *node, dial dialer) client { return newHTTPConn(dial(n.http)) }}
+	overGRPC = transport{"gRPC", func(n *node, dial dialer) client { return newGRPCConn(dial(n.grpc)) }}
 )
 
 // postRate returns how many posts of a kind the node acknowledges per second.

@@ -1,15 +1,9 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
-
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-
-	bothyv1 "example.com/bothy/gen/bothy/v1"
 )
 
 // The pace at which the way from a post to its arrival is timed.
@@ -20,36 +14,26 @@ const (
 	eventsUntimed = 5
 )
 
-// watchers is a set of streams, each on a connection of its own.
-type watchers struct {
-	conns    []*grpc.ClientConn
-	cancel   context.CancelFunc
-	arrivals chan time.Time
-}
-
-func (n *node) watch(count int) *watchers {
-	ctx, cancel := context.WithCancel(n.as(n.oneGrant))
-	w := &watchers{cancel: cancel, arrivals: make(chan time.Time, count)}
-	for range count {
-		conn := must(grpc.NewClient(n.grpc, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticConnWindowSize(1<<20)))
-		w.conns = append(w.conns, conn)
-		stream := must(bothyv1.NewEventServiceClient(conn).WatchEvents(ctx, &bothyv1.WatchEventsRequest{}))
-		must(stream.Recv())
+// watch opens streams, each on a connection of its own, and reports when each of them gets an event.
+func (n *node) watch(t transport, count int) (_ <-chan time.Time, closeAll func()) {
+	arrivals, conns := make(chan time.Time, count), make([]client, count)
+	for i := range conns {
+		conn := t.open(n, dialPolled)
+		conns[i] = conn
+		check(conn.watch(n.oneGrant))
+		must(conn.nextBatch())
 		go func() {
-			for batch, err := stream.Recv(); err == nil; batch, err = stream.Recv() {
-				for range batch.GetItems() {
-					w.arrivals <- time.Now()
+			for events, err := conn.nextBatch(); err == nil; events, err = conn.nextBatch() {
+				for range events {
+					arrivals <- time.Now()
 				}
 			}
 		}()
 	}
-	return w
-}
-
-func (w *watchers) close() {
-	w.cancel()
-	for _, conn := range w.conns {
-		_ = conn.Close()
+	return arrivals, func() {
+		for _, conn := range conns {
+			_ = conn.Close()
+		}
 	}
 }
 
@@ -80,11 +64,13 @@ func (n *node) arrivalP99(arrivals <-chan time.Time, perPost int) float64 {
 func (b *bench) streams() {
 	var figures []*figure
 	for _, count := range []int{1, 100, manyOf} {
-		figures = append(figures, &figure{name: plural(count, "stream"), under: 10, sample: func(n *node) float64 {
-			w := n.watch(count)
-			defer w.close()
-			return n.arrivalP99(w.arrivals, count)
-		}})
+		for _, t := range transports {
+			figures = append(figures, &figure{name: plural(count, "stream") + ", " + t.name, under: 10, sample: func(n *node) float64 {
+				arrivals, closeAll := n.watch(t, count)
+				defer closeAll()
+				return n.arrivalP99(arrivals, count)
+			}})
+		}
 	}
 	figures = append(figures, &figure{name: "1 receiver", under: 10, sample: (*node).receiverP99})
 	b.table(fmt.Sprintf("Post to arrival at %d events a second, p99 in ms", eventsPerSecond), figures...)
