@@ -31,24 +31,23 @@ func (g *Gateway) serveEvents(w http.ResponseWriter, r *http.Request, _ map[stri
 		return
 	}
 
-	var batch *bothyv1.WatchEventsResponse
-	stream, err := bothyv1.NewEventServiceClient(g.Core).WatchEvents(r.Context(), request)
-	if err == nil {
-		batch, err = stream.Recv()
-	}
-	if err != nil {
-		writeProblem(w, r, rpcerr.Decode(err))
-		return
-	}
-
-	events := StartEventStream(w)
-	for ; err == nil; batch, err = stream.Recv() {
-		if events.Write(encodeBatch(batch)) != nil {
-			return
+	var events *EventStream
+	for batch, err := range g.Core.WatchEvents(r.Context(), request) {
+		switch {
+		case err == nil:
+			if events == nil {
+				events = new(StartEventStream(w))
+			}
+			if events.Write(g.encoded.Get(batch, func() []byte { return encodeBatch(batch) })) != nil {
+				return
+			}
+		case events == nil:
+			writeProblem(w, r, rpcerr.Decode(err))
+		default:
+			reason, _ := json.Marshal(problemOf(r, rpcerr.Decode(err)))
+			_ = events.Write(fmt.Appendf(nil, "event: error\ndata: %s\n\n", reason))
 		}
 	}
-	reason, _ := json.Marshal(problemOf(r, rpcerr.Decode(err)))
-	_ = events.Write(fmt.Appendf(nil, "event: error\ndata: %s\n\n", reason))
 }
 
 func encodeBatch(batch *bothyv1.WatchEventsResponse) []byte {

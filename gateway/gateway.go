@@ -5,6 +5,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"iter"
 	"log/slog"
 	"net/http"
 	"net/netip"
@@ -21,13 +22,21 @@ import (
 	"example.com/bothy/server/admission"
 	"example.com/bothy/server/exchange"
 	"example.com/bothy/server/fault/rpcerr"
+	"example.com/bothy/server/memo"
 )
 
 const apiRoot = "/api/v1"
 
+// Core is the API in this process: a connection for the generated clients, and its one stream.
+type Core interface {
+	grpc.ClientConnInterface
+	// WatchEvents yields batches, of which the first has no events, until the context ends or it yields an error.
+	WatchEvents(context.Context, *bothyv1.WatchEventsRequest) iter.Seq2[*bothyv1.WatchEventsResponse, error]
+}
+
 // Options configures a [Gateway].
 type Options struct {
-	Core   grpc.ClientConnInterface
+	Core   Core
 	Logger *slog.Logger
 	// MaxJSONDepth bounds the nesting of a body.
 	MaxJSONDepth int
@@ -36,10 +45,14 @@ type Options struct {
 }
 
 // Gateway makes the handlers of the HTTP listeners.
-type Gateway struct{ Options }
+type Gateway struct {
+	Options
+	// encoded spares the streams that keep up from each encoding the same batch.
+	encoded memo.Last[*bothyv1.WatchEventsResponse, []byte]
+}
 
 // New returns a gateway.
-func New(opts Options) *Gateway { return &Gateway{opts} }
+func New(opts Options) *Gateway { return &Gateway{Options: opts} }
 
 // Public serves the whole API behind the given proxies, and leaves every other path to rest.
 func (g *Gateway) Public(ctx context.Context, proxies []netip.Prefix, rest http.Handler) (http.Handler, error) {

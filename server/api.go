@@ -53,7 +53,7 @@ func (s *Server) registerPublic(r grpc.ServiceRegistrar, c *core) {
 	bothyv1.RegisterChannelServiceServer(r, rpc.Channels{Chat: c.chat})
 	bothyv1.RegisterThreadServiceServer(r, rpc.Threads{Chat: c.chat})
 	bothyv1.RegisterMessageServiceServer(r, rpc.Messages{Chat: c.chat})
-	bothyv1.RegisterEventServiceServer(r, rpc.Events{Log: c.log})
+	bothyv1.RegisterEventServiceServer(r, &rpc.Events{Log: c.log})
 	bothyv1.RegisterAgentServiceServer(r, rpc.Agents{Runs: c.runs})
 	bothyv1.RegisterRunServiceServer(r, rpc.Runs{Runs: c.runs})
 	bothyv1.RegisterAppServiceServer(r, rpc.Apps{Apps: c.apps})

@@ -35,7 +35,7 @@ const (
 	// A call that waits for its turn holds grpcStreamWindow at most, so that must not grow as it does by default.
 	grpcStreamWindow, grpcConnWindow = 64 << 10, 1 << 20
 	// grpcReadBuffer is paid for each connection, also an idle one.
-	grpcReadBuffer = 8 << 10
+	grpcReadBuffer = 4 << 10
 	http2Streams   = 100
 )
 

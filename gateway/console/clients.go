@@ -48,19 +48,14 @@ type rpc[Request, Response any] = func(context.Context, Request, ...grpc.CallOpt
 type sessionKey struct{}
 
 // asVisitor makes each call with the address and the session of the visitor, and no other header of theirs.
-type asVisitor struct{ core grpc.ClientConnInterface }
+type asVisitor struct{ grpc.ClientConnInterface }
 
 // Invoke implements [grpc.ClientConnInterface]. Its errors are faults.
 func (a asVisitor) Invoke(ctx context.Context, method string, request, response any, opts ...grpc.CallOption) error {
-	if err := a.core.Invoke(newExchange(ctx), method, request, response, opts...); err != nil {
+	if err := a.ClientConnInterface.Invoke(newExchange(ctx), method, request, response, opts...); err != nil {
 		return rpcerr.Decode(err)
 	}
 	return nil
-}
-
-// NewStream implements [grpc.ClientConnInterface].
-func (a asVisitor) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
-	return a.core.NewStream(newExchange(ctx), desc, method, opts...)
 }
 
 func newExchange(ctx context.Context) context.Context {

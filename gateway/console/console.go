@@ -12,14 +12,13 @@ import (
 	"net/url"
 	"path"
 
-	"google.golang.org/grpc"
-
+	"example.com/bothy/gateway"
 	"example.com/bothy/server/exchange"
 )
 
 // Options configures the console.
 type Options struct {
-	Core   grpc.ClientConnInterface
+	Core   gateway.Core
 	Logger *slog.Logger
 	// PublicURL is where browsers reach the instance. With https, the cookie never travels without TLS.
 	PublicURL string

@@ -1,19 +1,18 @@
 package console
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"html/template"
 	"slices"
-
-	"google.golang.org/grpc"
 
 	"example.com/bothy/gateway"
 	pb "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/fault"
 	"example.com/bothy/server/fault/rpcerr"
 )
+
+var errReaderGone = fault.Busy("The reader has gone.", nil)
 
 // batch is one server-sent event.
 type batch struct {
@@ -38,24 +37,15 @@ type change struct {
 	HTML template.HTML `json:"html,omitempty"`
 }
 
-// watch opens the event stream and returns its first answer, which has no events.
-func (v *visit) watch(ctx context.Context, after *int64) (grpc.ServerStreamingClient[pb.WatchEventsResponse], *pb.WatchEventsResponse, error) {
-	stream, err := v.api.WatchEvents(ctx, &pb.WatchEventsRequest{After: after})
-	var first *pb.WatchEventsResponse
-	if err == nil {
-		first, err = stream.Recv()
-	}
-	if err != nil {
-		return nil, nil, rpcerr.Decode(err)
-	}
-	return stream, first, nil
-}
-
+// newestSeq reads the first batch of a stream, which has no events.
 func (v *visit) newestSeq() (int64, error) {
-	ctx, cancel := context.WithCancel(v.ctx)
-	defer cancel()
-	_, first, err := v.watch(ctx, nil)
-	return first.GetSeq(), err
+	for first, err := range v.Core.WatchEvents(newExchange(v.ctx), &pb.WatchEventsRequest{}) {
+		if err != nil {
+			return 0, rpcerr.Decode(err)
+		}
+		return first.GetSeq(), nil
+	}
+	return 0, v.ctx.Err()
 }
 
 // live streams what follows the query's "after". It renders from the events alone, so a busy channel
@@ -66,7 +56,7 @@ func (v *visit) live() error {
 	send := func(b batch) error {
 		data, _ := json.Marshal(b) // It holds only strings and numbers.
 		if out.Write(fmt.Appendf(nil, "data: %s\n\n", data)) != nil {
-			return fault.Busy("The reader has gone.", nil)
+			return errReaderGone
 		}
 		return nil
 	}
@@ -80,11 +70,10 @@ func (v *visit) live() error {
 // relay returns why it ended.
 func (v *visit) relay(send func(batch) error) error {
 	shown := v.r.URL.Query()["channel"]
-	stream, events, err := v.watch(v.ctx, new(v.number("after")))
-	if err != nil {
-		return err
-	}
-	for ; err == nil; events, err = stream.Recv() {
+	for events, err := range v.Core.WatchEvents(newExchange(v.ctx), &pb.WatchEventsRequest{After: new(v.number("after"))}) {
+		if err != nil {
+			return rpcerr.Decode(err)
+		}
 		b := batch{Seq: events.GetSeq()}
 		for _, e := range events.GetItems() {
 			c, err := v.changeOf(e, slices.Contains(shown, e.GetScope().GetChannelId()))
@@ -97,7 +86,7 @@ func (v *visit) relay(send func(batch) error) error {
 			return err
 		}
 	}
-	return rpcerr.Decode(err)
+	return errReaderGone
 }
 
 func (v *visit) changeOf(e *pb.Event, shown bool) (c change, err error) {

@@ -2,7 +2,7 @@ package intercept
 
 import (
 	"context"
-	"io"
+	"iter"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/admission"
 )
 
@@ -59,17 +60,24 @@ func (l *Local) Invoke(ctx context.Context, name string, request, response any, 
 	return merge(response, answer)
 }
 
-// NewStream implements [grpc.ClientConnInterface] for calls with one request. The stream ends with ctx.
-func (l *Local) NewStream(ctx context.Context, _ *grpc.StreamDesc, name string, _ ...grpc.CallOption) (grpc.ClientStream, error) {
-	m := l.methods[name]
-	if m.stream == nil {
-		return nil, status.Error(codes.Unimplemented, name)
+// NewStream implements [grpc.ClientConnInterface] by refusing. The one stream of the API is [Local.WatchEvents].
+func (l *Local) NewStream(_ context.Context, _ *grpc.StreamDesc, name string, _ ...grpc.CallOption) (grpc.ClientStream, error) {
+	return nil, status.Error(codes.Unimplemented, name)
+}
+
+// WatchEvents yields the batches of that RPC, and last the error that ended it. The RPC runs on the caller's
+// goroutine, which spares each reader a second one. Batches are shared and must not be changed.
+func (l *Local) WatchEvents(ctx context.Context, request *bothyv1.WatchEventsRequest) iter.Seq2[*bothyv1.WatchEventsResponse, error] {
+	info := &grpc.StreamServerInfo{FullMethod: bothyv1.EventService_WatchEvents_FullMethodName, IsServerStream: true}
+	m := l.methods[info.FullMethod]
+	return func(yield func(*bothyv1.WatchEventsResponse, error) bool) {
+		ctx, leave := context.WithCancel(ctx)
+		defer leave()
+		err := l.stream(m.service, &localStream{ctx, leave, request, yield}, info, m.stream)
+		if ctx.Err() == nil {
+			yield(nil, err)
+		}
 	}
-	p := &pipe{ctx: ctx, answers: make(chan any)}
-	return &pipeClient{p, func() {
-		defer close(p.answers)
-		p.err = l.stream(m.service, pipeServer{p}, &grpc.StreamServerInfo{FullMethod: name, IsServerStream: true}, m.stream)
-	}}, nil
 }
 
 func merge(into, from any) error {
@@ -77,53 +85,23 @@ func merge(into, from any) error {
 	return nil
 }
 
-// pipe joins the two ends of a local stream. It holds no answer, so a reader that stops stops the writer.
-type pipe struct {
+// localStream is the server's end of [Local.WatchEvents].
+type localStream struct {
 	ctx     context.Context
-	request any
-	answers chan any
-	err     error
+	leave   context.CancelFunc
+	request *bothyv1.WatchEventsRequest
+	yield   func(*bothyv1.WatchEventsResponse, error) bool
 }
 
-func (p *pipe) Context() context.Context { return p.ctx }
-
-type pipeClient struct {
-	*pipe
-	serve func()
-}
-
-func (c *pipeClient) SendMsg(request any) error {
-	c.request = request
-	go c.serve()
-	return nil
-}
-
-func (c *pipeClient) RecvMsg(into any) error {
-	if answer, open := <-c.answers; open {
-		return merge(into, answer)
+func (s *localStream) SendMsg(batch any) error {
+	if s.ctx.Err() == nil && !s.yield(batch.(*bothyv1.WatchEventsResponse), nil) {
+		s.leave()
 	}
-	if c.err != nil {
-		return c.err
-	}
-	return io.EOF
+	return s.ctx.Err()
 }
 
-func (*pipeClient) Header() (metadata.MD, error) { return metadata.MD{}, nil }
-func (*pipeClient) Trailer() metadata.MD         { return nil }
-func (*pipeClient) CloseSend() error             { return nil }
-
-type pipeServer struct{ *pipe }
-
-func (s pipeServer) SendMsg(answer any) error {
-	select {
-	case s.answers <- answer:
-		return nil
-	case <-s.ctx.Done():
-		return s.ctx.Err()
-	}
-}
-
-func (s pipeServer) RecvMsg(into any) error     { return merge(into, s.request) }
-func (pipeServer) SetHeader(metadata.MD) error  { return nil }
-func (pipeServer) SendHeader(metadata.MD) error { return nil }
-func (pipeServer) SetTrailer(metadata.MD)       {}
+func (s *localStream) Context() context.Context   { return s.ctx }
+func (s *localStream) RecvMsg(into any) error     { return merge(into, s.request) }
+func (*localStream) SetHeader(metadata.MD) error  { return nil }
+func (*localStream) SendHeader(metadata.MD) error { return nil }
+func (*localStream) SetTrailer(metadata.MD)       {}

@@ -13,15 +13,24 @@ import (
 	"example.com/bothy/server/fault"
 	"example.com/bothy/server/ids"
 	"example.com/bothy/server/intercept"
+	"example.com/bothy/server/memo"
 )
 
 // Events implements [bothyv1.EventServiceServer].
 type Events struct {
 	Log *eventlog.Log
+	// batches spares the streams that keep up from each converting the same events.
+	batches memo.Last[batchKey, *bothyv1.WatchEventsResponse]
+}
+
+// batchKey names a batch that holds every event from first up to seq.
+type batchKey struct {
+	first *eventlog.Event
+	seq   int64
 }
 
 // ListEvents implements [bothyv1.EventServiceServer].
-func (s Events) ListEvents(ctx context.Context, r *bothyv1.ListEventsRequest) (*bothyv1.ListEventsResponse, error) {
+func (s *Events) ListEvents(ctx context.Context, r *bothyv1.ListEventsRequest) (*bothyv1.ListEventsResponse, error) {
 	after := r.GetAfter()
 	var err error
 	if r.After == nil {
@@ -39,7 +48,7 @@ func (s Events) ListEvents(ctx context.Context, r *bothyv1.ListEventsRequest) (*
 }
 
 // WatchEvents implements [bothyv1.EventServiceServer].
-func (s Events) WatchEvents(r *bothyv1.WatchEventsRequest, stream grpc.ServerStreamingServer[bothyv1.WatchEventsResponse]) (err error) {
+func (s *Events) WatchEvents(r *bothyv1.WatchEventsRequest, stream grpc.ServerStreamingServer[bothyv1.WatchEventsResponse]) (err error) {
 	ctx, after := stream.Context(), r.GetAfter()
 	if r.After == nil {
 		if _, after, err = s.Log.Bounds(ctx); err != nil {
@@ -47,14 +56,24 @@ func (s Events) WatchEvents(r *bothyv1.WatchEventsRequest, stream grpc.ServerStr
 		}
 	}
 	return s.Log.Watch(ctx, s.feed(ctx, r.GetChannelId()), after, func(events []*eventlog.Event, seq int64) error {
-		if err := stream.Send(&bothyv1.WatchEventsResponse{Items: convertAll(events, eventOf), Seq: seq}); err != nil {
+		if err := stream.Send(s.batchOf(events, seq)); err != nil {
 			return fault.Busy("The reader has gone.", nil)
 		}
 		return nil
 	})
 }
 
-func (s Events) feed(ctx context.Context, channel string) eventlog.Feed {
+func (s *Events) batchOf(events []*eventlog.Event, seq int64) *bothyv1.WatchEventsResponse {
+	convert := func() *bothyv1.WatchEventsResponse {
+		return &bothyv1.WatchEventsResponse{Items: convertAll(events, eventOf), Seq: seq}
+	}
+	if len(events) == 0 || events[0].Seq+int64(len(events))-1 != seq { // Another reader may see another choice.
+		return convert()
+	}
+	return s.batches.Get(batchKey{events[0], seq}, convert)
+}
+
+func (s *Events) feed(ctx context.Context, channel string) eventlog.Feed {
 	call := intercept.From(ctx)
 	return eventlog.Feed{Actor: call.Actor, Channel: ids.Of(channel), Renew: call.Renew}
 }
