@@ -36,7 +36,7 @@ func (g *Gateway) serveEvents(w http.ResponseWriter, r *http.Request, _ map[stri
 		switch {
 		case err == nil:
 			if events == nil {
-				events = new(StartEventStream(w))
+				events = StartEventStream(w)
 			}
 			if events.Write(g.encoded.Get(batch, func() []byte { return encodeBatch(batch) })) != nil {
 				return
@@ -65,20 +65,27 @@ func encodeBatch(batch *bothyv1.WatchEventsResponse) []byte {
 }
 
 // EventStream is an answer of server-sent events.
-type EventStream struct{ w http.ResponseWriter }
+type EventStream struct {
+	w http.ResponseWriter
+	// extendedAt is when the deadline for writes was last moved.
+	extendedAt time.Time
+}
 
 // StartEventStream sets the headers of a stream.
-func StartEventStream(w http.ResponseWriter) EventStream {
+func StartEventStream(w http.ResponseWriter) *EventStream {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no") // nginx would hold the events back.
-	return EventStream{w}
+	return &EventStream{w: w}
 }
 
 // Write sends encoded events at once. It fails if the reader has gone or has stopped reading.
-func (s EventStream) Write(events []byte) error {
+func (s *EventStream) Write(events []byte) error {
 	control := http.NewResponseController(s.w)
-	if err := control.SetWriteDeadline(time.Now().Add(stalledAfter)); err != nil {
-		return err
+	if time.Since(s.extendedAt) > time.Second {
+		s.extendedAt = time.Now()
+		if err := control.SetWriteDeadline(s.extendedAt.Add(stalledAfter)); err != nil {
+			return err
+		}
 	}
 	if _, err := s.w.Write(events); err != nil {
 		return err

@@ -1,9 +1,11 @@
 package eventlog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,65 +15,88 @@ const followTimeout = 10 * time.Second
 // tail is the newest stretch of the log. Everyone who follows the log closely reads from it, so a
 // write costs one read of the database however many streams there are.
 type tail struct {
-	mu sync.Mutex
-	// page holds the events after from.
+	newest atomic.Pointer[stretch]
+	// extending is held by the one follower that reads the database.
+	extending sync.Mutex
+}
+
+// stretch is the events after from. It is never changed.
+type stretch struct {
+	Page
 	from int64
-	page Page
-	// fresh is the [Log.Changed] channel from before page was read.
-	fresh <-chan struct{}
+	// changed is the [Log.Changed] channel from before the page was read.
+	changed <-chan struct{}
 }
 
 // Follow is [Log.Read] for a reader that keeps up. Unless the page has More, the reader waits for the
 // returned channel before it calls again.
-func (l *Log) Follow(ctx context.Context, after int64) (Page, <-chan struct{}, error) {
-	ctx, cancel := context.WithTimeout(ctx, followTimeout)
-	defer cancel()
-	changed := l.Changed()
-	page, shared, err := l.tail.read(ctx, l, after, changed)
-	if !shared {
-		page, err = l.Read(ctx, after)
-	}
-	return page, changed, err
-}
-
-func (t *tail) read(ctx context.Context, l *Log, after int64, changed <-chan struct{}) (page Page, shared bool, err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if after < t.from {
-		return Page{}, false, nil
-	}
-
-	if t.fresh != changed || t.page.Rights < l.Versions.Known() || after > t.page.Seq || after == t.page.Seq && t.page.More {
-		start := max(after, t.page.Seq)
-		next, err := l.Read(ctx, start)
-		if err != nil {
-			return Page{}, true, err
-		}
-		// A new version may stand for a deleted message, whose text must not be handed out again.
-		if start > t.page.Seq || next.Rights != t.page.Rights {
-			t.from, t.page.Events = start, nil
-		}
-		next.Events = slices.Concat(t.trimmed(), next.Events)
-		t.page, t.fresh = next, changed
-		if after < t.from {
-			return Page{}, false, nil
+func (l *Log) Follow(ctx context.Context, after int64) (page Page, changed <-chan struct{}, err error) {
+	s := l.tail.newest.Load()
+	if l.outdated(s, after) {
+		if s, err = l.extend(ctx, after); err != nil {
+			return Page{}, nil, err
 		}
 	}
-
-	page = t.page
+	if after < s.from {
+		changed = l.Changed()
+		page, err = l.readInTime(ctx, after)
+		return page, changed, err
+	}
+	page = s.Page
 	first, _ := slices.BinarySearchFunc(page.Events, after+1, func(e *Event, seq int64) int { return int(e.Seq - seq) })
 	page.Events = page.Events[first:]
-	return page, true, nil
+	return page, s.changed, nil
 }
 
-// trimmed returns the newest events, up to one page, and moves from past the rest.
-func (t *tail) trimmed() []*Event {
-	events, text := t.page.Events, 0
-	for i, e := range slices.Backward(events) {
-		if text += TextBytes(e); len(events)-i > pageEvents || text > pageTextBytes {
-			t.from = e.Seq
-			return events[i+1:]
+// outdated reports whether s has to be extended for a reader. One that is behind s has no use for it.
+func (l *Log) outdated(s *stretch, after int64) bool {
+	if s == nil || after < s.from {
+		return s == nil
+	}
+	select {
+	case <-s.changed:
+		return true
+	default:
+		return s.Rights < l.Versions.Known() || after > s.Seq || after == s.Seq && s.More
+	}
+}
+
+func (l *Log) extend(ctx context.Context, after int64) (*stretch, error) {
+	l.tail.extending.Lock()
+	defer l.tail.extending.Unlock()
+	old := l.tail.newest.Load()
+	if !l.outdated(old, after) {
+		return old, nil
+	}
+	old = cmp.Or(old, &stretch{})
+	start, changed := max(after, old.Seq), l.Changed()
+	page, err := l.readInTime(ctx, start)
+	if err != nil {
+		return nil, err
+	}
+	s := &stretch{page, start, changed}
+	// A new version may stand for a deleted message, whose text must not be handed out again.
+	if start == old.Seq && page.Rights == old.Rights {
+		from, kept := old.lastPage()
+		s.from, s.Events = from, slices.Concat(kept, page.Events)
+	}
+	l.tail.newest.Store(s)
+	return s, nil
+}
+
+func (l *Log) readInTime(ctx context.Context, after int64) (Page, error) {
+	ctx, cancel := context.WithTimeout(ctx, followTimeout)
+	defer cancel()
+	return l.Read(ctx, after)
+}
+
+// lastPage returns the newest events, up to one page, and the seq that they follow.
+func (s *stretch) lastPage() (from int64, _ []*Event) {
+	text := 0
+	for i, e := range slices.Backward(s.Events) {
+		if text += TextBytes(e); len(s.Events)-i > pageEvents || text > pageTextBytes {
+			return e.Seq, s.Events[i+1:]
 		}
 	}
-	return events
+	return s.from, s.Events
 }

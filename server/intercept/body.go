@@ -2,10 +2,8 @@ package intercept
 
 import (
 	"context"
+	"time"
 
-	"google.golang.org/grpc/encoding"
-	protocodec "google.golang.org/grpc/encoding/proto"
-	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
 
 	"example.com/bothy/server/fault"
@@ -24,13 +22,17 @@ func (c *Chain) loadBody(ctx context.Context, call *Call, next next) error {
 		}
 		return next(ctx, call)
 	}
+	began := time.Now()
 	if !call.loaded {
 		call.loaded, call.loadErr = true, call.Load(ctx, call.request, limit)
 	}
 	if call.loadErr != nil {
 		return call.loadErr
 	}
-	return c.timed(call, next) // A slow upload must not use up the time for storing it.
+	if time.Since(began) > c.Timeout/100 { // A slow upload must not use up the time for storing it.
+		return c.timed(call, next)
+	}
+	return next(ctx, call)
 }
 
 func sizeOf(request proto.Message) int64 {
@@ -38,24 +40,4 @@ func sizeOf(request proto.Message) int64 {
 		return int64(len(hook.GetBody()) + proto.Size(hook.GetNative()))
 	}
 	return int64(proto.Size(request))
-}
-
-// Codec returns the codec for gRPC servers. It does not parse a request that is too large for its kind,
-// because a list of empty strings takes many times its size. It keeps the bytes as unknown fields, so that
-// the chain refuses them in its usual order.
-func (c *Chain) Codec() encoding.CodecV2 {
-	return waryCodec{encoding.GetCodecV2(protocodec.Name), int(c.BodyLimit.Bytes)}
-}
-
-type waryCodec struct {
-	encoding.CodecV2
-	limit int
-}
-
-func (c waryCodec) Unmarshal(data mem.BufferSlice, request any) error {
-	if _, hook := request.(hookRequest); hook || data.Len() <= c.limit {
-		return c.CodecV2.Unmarshal(data, request)
-	}
-	request.(proto.Message).ProtoReflect().SetUnknown(data.Materialize())
-	return nil
 }
