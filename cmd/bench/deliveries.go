@@ -123,7 +123,7 @@ func (n *node) receiverP99() float64 {
 	s := n.newSubscriber()
 	defer s.remove()
 	s.subscribe(timedPath, 1)
-	return n.arrivalP99(n.receiver.arrivals, 1)
+	return n.arrivalP99(overREST, n.receiver.arrivals, 1)
 }
 
 // fillDeliveries writes finished deliveries straight into the tables, for an app that is then uninstalled.

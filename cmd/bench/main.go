@@ -34,6 +34,9 @@ type bench struct {
 
 func main() {
 	log.SetFlags(log.Ltime)
+	if settings, bare := os.LookupEnv(bareVariable); bare {
+		serveBare(settings)
+	}
 	b := &bench{}
 	flag.StringVar(&b.binary, "bothy", "bin/bothy", "the `binary` to time")
 	flag.DurationVar(&b.span, "span", time.Second, "how long one sample lasts")

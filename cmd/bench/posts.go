@@ -27,6 +27,11 @@ func (b *bench) posts() {
 			f.over, f.atLeast = base, load.goal
 			figures = append(figures, f)
 		}
+		if load.connections == 1 {
+			figures = append(figures, &figure{name: "bare server, 1 connection", over: base, sample: func(n *node) float64 {
+				return n.withBare(func(t transport) float64 { return n.postRate(t, 1, plain) })
+			}})
+		}
 	}
 	b.table("Durable posts a second", figures...)
 }

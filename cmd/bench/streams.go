@@ -39,8 +39,8 @@ func (n *node) watch(t transport, count int) (_ <-chan time.Time, closeAll func(
 
 // arrivalP99 posts at an even pace, and returns the 99th percentile of the milliseconds from sending a
 // post to each of its arrivals.
-func (n *node) arrivalP99(arrivals <-chan time.Time, perPost int) float64 {
-	conn, in := dialHTTP(n.http), n.newInput()
+func (n *node) arrivalP99(t transport, arrivals <-chan time.Time, perPost int) float64 {
+	conn, in := t.open(n, dialPolled), n.newInput()
 	defer conn.Close()
 	ms := paced(eventsPerSecond, eventsUntimed+eventsTimed, func() (took []time.Duration) {
 		var r request
@@ -60,18 +60,24 @@ func (n *node) arrivalP99(arrivals <-chan time.Time, perPost int) float64 {
 	return quantile(ms[eventsUntimed*perPost:], 0.99)
 }
 
+func (n *node) streamP99(t transport, count int) float64 {
+	arrivals, closeAll := n.watch(t, count)
+	defer closeAll()
+	return n.arrivalP99(t, arrivals, count)
+}
+
 // streams times the way from a post to those who wait for it.
 func (b *bench) streams() {
-	var figures []*figure
+	figures := []*figure{{name: "1 receiver", under: 10, sample: (*node).receiverP99}}
 	for _, count := range []int{1, 100, manyOf} {
 		for _, t := range transports {
 			figures = append(figures, &figure{name: plural(count, "stream") + ", " + t.name, under: 10, sample: func(n *node) float64 {
-				arrivals, closeAll := n.watch(t, count)
-				defer closeAll()
-				return n.arrivalP99(arrivals, count)
+				return n.streamP99(t, count)
 			}})
 		}
 	}
-	figures = append(figures, &figure{name: "1 receiver", under: 10, sample: (*node).receiverP99})
+	figures = append(figures, &figure{name: plural(manyOf, "stream") + ", bare server", sample: func(n *node) float64 {
+		return n.withBare(func(t transport) float64 { return n.streamP99(t, manyOf) })
+	}})
 	b.table(fmt.Sprintf("Post to arrival at %d events a second, p99 in ms", eventsPerSecond), figures...)
 }

@@ -19,12 +19,31 @@ type figure struct {
 	fullOnly bool
 	sample   func(*node) float64
 
-	// samples holds what was measured on each node, by round.
-	samples [2][]float64
+	// samples holds what was measured on each node, by round, and bases what over gave just before.
+	samples, bases [2][]float64
 }
 
-// table takes and prints figures. It samples them in turn, round after round, so that the two sides of
-// a ratio have met the same state of the machine.
+// round samples each figure once. The two sides of a ratio are sampled back to back, so that they meet the
+// same state of the machine.
+func (n *node) round(column int, figures []*figure) {
+	var previous *figure
+	var value float64
+	for _, f := range figures {
+		if check(n.ctx.Err()); f.fullOnly && n.messages == 0 {
+			continue
+		}
+		if f.over != nil {
+			if f.over != previous {
+				value = f.over.sample(n)
+			}
+			f.bases[column] = append(f.bases[column], value)
+		}
+		previous, value = f, f.sample(n)
+		f.samples[column] = append(f.samples[column], value)
+	}
+}
+
+// table takes and prints figures.
 func (b *bench) table(title string, figures ...*figure) {
 	wanted := map[*figure]bool{}
 	for _, f := range figures {
@@ -38,12 +57,7 @@ func (b *bench) table(title string, figures ...*figure) {
 	log.Print(title)
 	for range b.rounds {
 		for i, n := range b.nodes {
-			for _, f := range figures {
-				if n.messages > 0 || !f.fullOnly {
-					check(b.ctx.Err())
-					f.samples[i] = append(f.samples[i], f.sample(n))
-				}
-			}
+			n.round(i, figures)
 		}
 	}
 
@@ -51,11 +65,7 @@ func (b *bench) table(title string, figures ...*figure) {
 	for _, f := range figures {
 		fmt.Printf("| %s |", f.name)
 		for i, samples := range f.samples {
-			ratio := ""
-			if f.over != nil {
-				ratio = ratioOf(samples, f.over.samples[i], f.atLeast)
-			}
-			fmt.Printf(" %s | %s |", valueOf(samples, f.under), ratio)
+			fmt.Printf(" %s | %s |", valueOf(samples, f.under), ratioOf(samples, f.bases[i], f.atLeast))
 		}
 		fmt.Printf(" %s | %s |\n", f.goal(), ratioOf(f.samples[1], f.samples[0], 0))
 	}
