@@ -14,6 +14,9 @@ type ID [16]byte
 // None is the zero ID.
 var None ID
 
+// Ids are no secrets, so their random bits may wait in a buffer.
+func init() { uuid.EnableRandPool() }
+
 // New draws an ID. IDs from one process sort in the order in which they were drawn.
 func New() ID { return ID(uuid.Must(uuid.NewV7())) }
 

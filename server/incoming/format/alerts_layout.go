@@ -132,6 +132,9 @@ func (n *notification) item(a *alert) string {
 
 // distinctLabels gives the labels that tell a from the alerts that look the same.
 func (a *alert) distinctLabels() []label {
+	if len(a.alerts) == 1 {
+		return nil
+	}
 	if a.labels == nil {
 		a.labels = map[label]int{}
 		for _, other := range a.alerts {
