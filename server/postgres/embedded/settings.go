@@ -11,9 +11,9 @@ import (
 // full-page writes out of the commit path, and JIT only slows statements as short as Bothy's.
 const firstStatements = `CREATE DATABASE ` + name + `
 ALTER SYSTEM SET max_connections = 200
-ALTER SYSTEM SET shared_buffers = '128MB'
+ALTER SYSTEM SET shared_buffers = '256MB'
 ALTER SYSTEM SET wal_buffers = '16MB'
-ALTER SYSTEM SET max_wal_size = '1GB'
+ALTER SYSTEM SET max_wal_size = '4GB'
 ALTER SYSTEM SET checkpoint_timeout = '15min'
 ALTER SYSTEM SET autovacuum_naptime = '15s'
 ALTER SYSTEM SET random_page_cost = 1.1
