@@ -44,4 +44,4 @@ dist: ## Build the release archives and Debian packages in dist/; PLATFORMS and 
 
 .PHONY: chaos
 chaos: ## Cause faults under load and check the promises; SEED and ROUNDS repeat or lengthen a run
-	go test ./server/faulttest -v -count=1 -timeout 2h -run '^TestChaos$$' -chaos.rounds=$(or $(ROUNDS),8) -chaos.seed=$(or $(SEED),$$(date +%s))
+	go test ./server/chaostest -v -count=1 -timeout 2h -run '^TestChaos$$' -chaos.rounds=$(or $(ROUNDS),8) -chaos.seed=$(or $(SEED),$$(date +%s))

@@ -1,4 +1,4 @@
-package faulttest
+package chaostest
 
 import (
 	"fmt"
@@ -25,7 +25,7 @@ type J = servertest.J
 var binary string
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "bothy-faulttest-")
+	dir, err := os.MkdirTemp("", "bothy-chaostest-")
 	if err != nil {
 		log.Fatal(err)
 	}
