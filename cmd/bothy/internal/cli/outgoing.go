@@ -101,7 +101,7 @@ func (a *app) subscriptionCommands() *cobra.Command {
 		},
 		op{
 			use: "replay SUBSCRIPTION SINCE", short: "Deliver every event since a time again", method: v1.WebhookService_ReplayWebhook_FullMethodName,
-			args: "subscription_id since", example: "  bothy subscription replay pager 2h\n  bothy subscription replay pager 2027-01-31T09:00:00Z",
+			args: "subscription_id since", example: "  bothy subscription replay pager 2h\n  bothy subscription replay pager 2026-01-31T09:00:00Z",
 		},
 		op{
 			use: "stats SUBSCRIPTION", short: "Count the attempts of the last day, by the hour", method: v1.WebhookService_GetWebhookStats_FullMethodName,

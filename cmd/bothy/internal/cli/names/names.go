@@ -108,7 +108,7 @@ func (d *Directory) Resolve(ctx context.Context, kind Kind, name string) (string
 	}
 	switch {
 	case len(found) > 1:
-		return "", fault.New(fault.Conflict, fmt.Sprintf("More than one %s is called %q. Give the full name or the id:%s", kind, name, listing(found)))
+		return "", fault.New(fault.Conflict, fmt.Sprintf("More than one %s is called %q. Give the id, or the full name if that tells them apart:%s", kind, name, listing(found)))
 	case len(found) == 1 && found[0].ID == "":
 		return "", fault.New(fault.ValidationFailed, fmt.Sprintf("%q is a forum. Name a thread as FORUM/TITLE, or start one with bothy post --title.", name))
 	case len(found) == 1:
