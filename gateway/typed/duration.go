@@ -1,4 +1,5 @@
-// Package typed reads what people type into the console and the command line, so that both take the same.
+// Package typed reads what people type into the console, the command line and the configuration, so that all
+// take the same.
 package typed
 
 import (

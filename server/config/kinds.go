@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/redis/go-redis/v9"
 
+	"example.com/bothy/gateway/typed"
 	"example.com/bothy/server/secret"
 )
 
@@ -158,13 +159,11 @@ func parseBytes(text string) (Bytes, error) {
 	return Bytes(min(n*unit, maxNumber+1)), nil
 }
 
-// parseDuration adds whole days to Go's units, because retention is thought of in days.
 func parseDuration(text string) (time.Duration, error) {
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		n, err := strconv.ParseUint(days, 10, 16)
-		return time.Duration(n) * 24 * time.Hour, err
+	if d, ok := typed.Duration(text); ok {
+		return d, nil
 	}
-	return time.ParseDuration(text)
+	return 0, strconv.ErrSyntax
 }
 
 func parseNetwork(text string) (netip.Prefix, error) {
