@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -40,16 +42,8 @@ func (p Parser) decode(r Request) (body, error) {
 	if opensJSON(text) {
 		return p.read(text)
 	}
-	// A payload may come unencoded, and then its "+", "%" and "&" mean themselves.
-	if raw, ok := bytes.CutPrefix(bytes.TrimSpace(text), []byte("payload=")); ok && opensJSON(raw) {
-		b, err := p.read(raw)
-		if decoded := formPayload(text); err != nil && decoded != nil {
-			return p.read(decoded)
-		}
-		return b, err
-	}
-	if decoded := formPayload(text); decoded != nil {
-		return p.read(decoded)
+	if payload := formPayload(text); opensJSON(payload) {
+		return p.read(payload)
 	}
 	return p.read(text)
 }
@@ -92,29 +86,48 @@ func opensJSON(text []byte) bool {
 	return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
 }
 
-// formPayload gives the JSON in the field "payload" of a form, or nil.
+// formPayload gives the value of the field "payload" of a form, or nil.
 func formPayload(form []byte) []byte {
-	for pair := range bytes.SplitSeq(bytes.TrimSpace(form), []byte("&")) {
-		if value, ok := bytes.CutPrefix(pair, []byte("payload=")); ok {
-			if decoded, err := url.QueryUnescape(string(value)); err == nil && opensJSON([]byte(decoded)) {
-				return []byte(decoded)
-			}
-		}
+	value, ok := bytes.CutPrefix(bytes.TrimSpace(form), []byte("payload="))
+	if !ok {
+		_, value, _ = bytes.Cut(bytes.TrimSpace(form), []byte("&payload="))
 	}
-	return nil
+	// In unencoded JSON, "+", "%" and "&" mean themselves. No JSON begins with "{%".
+	if opensJSON(value) && !bytes.HasPrefix(bytes.TrimLeft(value, "[{+"), []byte("%")) {
+		return firstJSON(value)
+	}
+	value, _, _ = bytes.Cut(value, []byte("&"))
+	if decoded, err := url.QueryUnescape(string(value)); err == nil {
+		return []byte(decoded)
+	}
+	return value
 }
 
-// isForm reports whether text is a well-formed list of two or more form fields.
+// firstJSON drops the fields that follow a JSON value. It leaves broken JSON whole, to be explained.
+func firstJSON(text []byte) []byte {
+	d := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if d.SkipValue() == nil && bytes.HasPrefix(bytes.TrimSpace(text[d.InputOffset():]), []byte("&")) {
+		return text[:d.InputOffset()]
+	}
+	return text
+}
+
+// loggedQuery matches pairs that are set apart by spaces, where the first "&" belongs to a URL:
+// level=info path=/search?q=a&page=2.
+var loggedQuery = regexp.MustCompile(`^[^&]* [^&]*=[^&]*\?`)
+
+// isForm reports whether text is a list of two or more form fields. Values may hold spaces and line
+// breaks, because curl -d encodes nothing.
 func isForm(text []byte) bool {
 	pairs := 0
 	for pair := range bytes.SplitSeq(bytes.TrimSpace(text), []byte("&")) {
 		name, _, ok := bytes.Cut(pair, []byte("="))
-		if !ok || len(name) == 0 || bytes.ContainsAny(name, ":/?") || bytes.ContainsAny(pair, " \t\r\n") {
+		if !ok || len(name) == 0 || bytes.ContainsAny(name, ":/? \t\r\n") {
 			return false
 		}
 		pairs++
 	}
-	return pairs >= 2
+	return pairs >= 2 && !loggedQuery.Match(text)
 }
 
 func firstInvalid(text []byte) int {

@@ -40,6 +40,10 @@ func TestSlackText(t *testing.T) {
 		"*https://a.example/~b/~c?d=1&amp;e=2*":                     `<p><strong><a href="https://a.example/~b/~c?d=1&amp;e=2">https://a.example/~b/~c?d=1&amp;e=2</a></strong></p>`,
 		"[prod]: down":                                              "<p>[prod]: down</p>",
 		`\\host\share\.git`:                                         `<p>\\host\share\.git</p>`,
+		`\\host\_share\*.txt C:\_a\_ a\|b \[0\]`:                    `<p>\\host\_share\*.txt C:\_a\_ a\|b \[0\]</p>`,
+		"pkg/__init__.py in __main__":                               "<p>pkg/__init__.py in __main__</p>",
+		"[a](https://a.example/__b__)":                              `<p><a href="https://a.example/__b__">a</a></p>`,
+		"|a\\|b|\n|-|":                                              "<table><thead><tr><th>a|b</th></tr></thead></table>",
 		"&gt; said\nreply":                                          "<blockquote><p>said</p></blockquote><p>reply</p>",
 		">>> all\nof it":                                            "<blockquote><p>all<br>of it</p></blockquote>",
 		"Report\n-----\nok":                                         "<p>Report</p><hr><p>ok</p>",
@@ -84,6 +88,18 @@ func TestSlackStructure(t *testing.T) {
 	}
 }
 
+func TestMarkdownPassesAsInANativePost(t *testing.T) {
+	const image = "![graph](https://example.com/g.png)"
+	for body, want := range map[string]string{
+		`{"blocks":[{"type":"markdown","text":"` + image + ` __a__ [b](ftp://example.com)"}]}`: image + " __a__ [b](ftp://example.com)",
+		`{"text":"` + image + `"}`: image,
+	} {
+		if got := parse(t, body).Content; got != want {
+			t.Errorf("%s: got %q", body, got)
+		}
+	}
+}
+
 func TestSlackClientLibrary(t *testing.T) {
 	arrived := make(chan string, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -115,6 +131,7 @@ func TestDiscord(t *testing.T) {
 	for body, want := range map[string]string{
 		`{"content":"*a* **b** ~c~ \\<d> <@!1> <@&2> <#3> <:party:4> <t:1798880400:R>\n-# small"}`: "<p><em>a</em> <strong>b</strong> ~c~ &lt;d&gt; " +
 			"@1 @2 #3 :party: 2027-01-02 09:00 UTC<br>small</p>",
+		`{"content":"\\_a\\_ __b__"}`:                                "<p>_a_ <strong>b</strong></p>",
 		`{"content":"[a](<https://a.example>) <https://b.example>"}`: `<p><a href="https://a.example">a</a> <a href="https://b.example">https://b.example</a></p>`,
 		`{"embeds":[{"fields":[{"name":"**n**","value":3},{"name":"\u200b","value":"\u200b"},{"name":"Log","value":"` + "```a```" + `"}]}]}`: "<p>" +
 			"<strong>n</strong>: 3</p><p><strong>Log</strong></p><pre><code>a</code></pre>",

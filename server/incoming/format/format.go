@@ -1,8 +1,9 @@
 // Package format turns the request of an incoming webhook into a message.
 //
 // It is pure: no clock, network or database. [Parser.Parse] recognises the format of each request,
-// and every format but the native one writes through package markdown, so foreign values stay text
-// and what is too long is shortened instead of refused.
+// and every format but the native one writes through package markdown, so values that are not Markdown
+// in their source stay text and what is too long is shortened instead of refused. What a sender wrote
+// as Markdown is trusted no more than a native post: whoever shows it must check its links and images.
 package format
 
 import (

@@ -83,6 +83,37 @@ func TestSameMessageHoweverItTravels(t *testing.T) {
 	}
 }
 
+func TestPayloadBesideOtherFields(t *testing.T) {
+	for _, text := range []string{"a+b", "50% done", "a%20b; c&d=e&payload=f"} {
+		body := `{"text":"` + text + `"}`
+		encoded := url.QueryEscape(body)
+		for _, value := range []string{body, encoded, strings.NewReplacer("%7B", "{", "%7D", "}", "%3B", ";").Replace(encoded)} {
+			for _, form := range []string{"payload=" + value, "payload=" + value + "&channel=x", "icon=5%&payload=" + value + "&channel=x"} {
+				if got := parse(t, form).Content; got != text {
+					t.Errorf("%s: got %q", form, got)
+				}
+			}
+		}
+	}
+}
+
+func TestFormFieldsAreNeverPosted(t *testing.T) {
+	for _, text := range []string{"Backup done", "one\ntwo", "status=ok disk=91%", "Is it up?", "See https://example.com/?run=4"} {
+		for _, body := range []string{"text=" + text + "&token=EXAMPLEsecret", "auth[token]=EXAMPLEsecret&text=" + text} {
+			_, err := parser.Parse(request(body), nil)
+			wantField(t, err, "", fault.Invalid)
+		}
+	}
+	for _, body := range []string{
+		"status=ok disk=91%", "team=R&D cost=3", "a=1 && b=2", "GET /search?q=a&page=2",
+		"level=info path=/search?q=a&page=2 status=200", `level=info msg="GET /search?q=a&page=2"`,
+	} {
+		if got := parse(t, body); got.Format != format.Text || got.Content != body {
+			t.Errorf("%s: got %+v", body, got)
+		}
+	}
+}
+
 func TestUnreadableBodies(t *testing.T) {
 	for body, words := range map[string][]string{
 		"{\"text\":\"one\ntwo\"}":                  {"offset 12", "line break"},
@@ -91,6 +122,7 @@ func TestUnreadableBodies(t *testing.T) {
 		`{'text':'a'}`:                             {"offset 1"},
 		`{"text":"a"} {"text":"b"}`:                {"offset 13", "after the end"},
 		`[{"text":"a"}`:                            {"offset"},
+		`payload={"text":"a"}}&channel=x`:          {"offset 12", "after the end"},
 		`payload={"text":`:                         {"offset"},
 		"{\"text\":\"Gr\xfc\xdfe\"}":               {"UTF-8", "offset 11"},
 		"caf\xe9":                                  {"UTF-8", "offset 3"},

@@ -2,7 +2,8 @@
 // Mattermost and Rocket.Chat, and Discord.
 //
 // What only decorates (colours, icons, user names) or needs the other service (buttons without a URL,
-// the choice of channel) is left out. Images become links, so that nobody's client loads them.
+// the choice of channel) is left out. Image blocks and members become links. An image that is written
+// in Markdown, and all of Slack's markdown block, is passed on as in a native post.
 package chatapp
 
 import (
@@ -38,7 +39,7 @@ func (p page) title(s, target string) string {
 
 // link is a label that is worth nothing without its target.
 func (p page) link(s, target string) string {
-	if markdown.Link("", target) == "" {
+	if !markdown.Linkable(target) {
 		return ""
 	}
 	return p.label(s, target)
@@ -62,15 +63,11 @@ func (p page) fields(list loose.Value, nameMember string) {
 
 // each renders the items of a list and joins those that give something.
 func each(list loose.Value, separator string, render func(loose.Value) string) string {
-	var b strings.Builder
+	parts := make([]string, 0, list.Len())
 	for item := range list.Items() {
-		part := render(item)
-		if part != "" && b.Len() > 0 {
-			b.WriteString(separator)
-		}
-		b.WriteString(part)
+		parts = append(parts, render(item))
 	}
-	return b.String()
+	return markdown.Join(separator, parts...)
 }
 
 // beside separates things that the other service shows side by side.

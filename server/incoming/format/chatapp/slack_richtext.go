@@ -113,7 +113,7 @@ func (p page) spans(section loose.Value, where place) string {
 			continue
 		}
 		next := style{bold: s.True("bold"), italic: s.True("italic"), strike: s.True("strike"), code: s.True("code") && where != inCell}
-		if markdown.Link("", e.Text("url")) != "" {
+		if markdown.Linkable(e.Text("url")) {
 			next.target, text = e.Text("url"), markdown.OneLine(text)
 		}
 		if next != current {

@@ -53,13 +53,18 @@ var (
 	parentheses = strings.NewReplacer("(", `\(`, ")", `\)`)
 )
 
-// Link links one line of Markdown to target. With a target that fails [IsTarget] it gives the label
+func encoded(target string) string { return unencoded.Replace(strings.TrimSpace(target)) }
+
+// Linkable reports whether [Link] links to target: whether it passes [IsTarget] once it is encoded.
+func Linkable(target string) bool { return IsTarget(encoded(target)) }
+
+// Link links one line of Markdown to target. With a target that is not [Linkable] it gives the label
 // alone, and with a blank label it shows the target.
 func Link(label, target string) string {
 	if label = strings.TrimSpace(label); target == "" {
 		return label
 	}
-	target = unencoded.Replace(strings.TrimSpace(target))
+	target = encoded(target)
 	switch {
 	case !IsTarget(target):
 		return label

@@ -44,12 +44,15 @@ func (l *line) step(rest string) int {
 		return l.mark(rest, &l.bold)
 	case '~':
 		return l.mark(rest, &l.struck)
-	case '\\':
-		// Slack has no escapes, so "\\host\share" keeps every backslash.
-		if len(rest) > 1 && (strings.IndexByte("*_~`[]|", rest[1]) >= 0 || l.dialect == Discord && rest[1] != ' ') {
-			return l.write(2, rest[:2])
+	case '_':
+		// Slack has no __bold__, and tracebacks are full of __init__.py. A line of them stays a rule.
+		size := runLength(rest)
+		if l.dialect == Slack && size > 1 && size < len(l.s) {
+			return l.write(size, strings.Repeat(`\_`, size))
 		}
-		return l.write(1, `\\`)
+		return l.write(size, rest[:size])
+	case '\\':
+		return l.backslash(rest)
 	case '!':
 		if l.after(1) == '<' { // would make an image of the link
 			return l.write(1, `\!`)
@@ -127,6 +130,18 @@ func (l *line) mark(rest string, open *int) int {
 		*open = len(l.out) + 1
 	}
 	return l.write(1, `\`+c)
+}
+
+// backslash escapes in Discord. Slack has no escapes, so "\\host\_share\*.txt" keeps every character;
+// only a row of a table needs one, for a "|" within a cell.
+func (l *line) backslash(rest string) int {
+	switch next := l.after(1); {
+	case l.dialect == Discord && next != ' ', next == '|' && l.s[0] == '|':
+		return l.write(2, rest[:2])
+	case strings.ContainsRune("*_~`[]|", next):
+		return l.write(2, `\\`+rest[:2])
+	}
+	return l.write(1, `\\`)
 }
 
 func (l *line) entity(rest string) int {

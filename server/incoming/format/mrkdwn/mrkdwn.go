@@ -2,7 +2,7 @@
 //
 // Tools that post to a Slack URL write Slack's mrkdwn, or real Markdown if they were made for
 // Mattermost or Rocket.Chat, and nothing in a body says which. So only what mrkdwn reads differently
-// is rewritten: headings, lists, tables, **bold** and [links](https://example.com) pass as they are.
+// is rewritten: headings, lists, tables, images, **bold** and [links](https://example.com) pass as they are.
 package mrkdwn
 
 import (

@@ -38,7 +38,7 @@ func (d Dialect) reference(inner string) (text, target string, ok bool) {
 		return "@" + strings.TrimLeft(name, "@!&"), "", true
 	case strings.HasPrefix(id, "#"):
 		return "#" + cmp.Or(label, id[1:]), "", true
-	case markdown.Link("", id) != "":
+	case markdown.Linkable(id):
 		return label, id, true
 	case labelled && label != "" && (id == "" || strings.ContainsAny(id, ":/")): // a target that is not allowed
 		return label, "", true
