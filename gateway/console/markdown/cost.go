@@ -1,6 +1,15 @@
 package markdown
 
-import "strings"
+import (
+	"strings"
+	"sync"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
 
 // The parser is quadratic in places. These bounds are far above what people and tools write.
 const (
@@ -14,18 +23,26 @@ const (
 	maxDepth = 32
 )
 
-// affordable estimates from above, in one pass, whether a message is quick to parse.
+// affordable estimates from above whether a message is quick to parse.
 func affordable(message string) bool {
+	// Most messages could be one paragraph and still be quick, so their blocks need not be found.
+	return blocksAffordable(message) && (countMarks(message)*len(message) <= maxScan || inlineScan([]byte(message)) <= maxScan)
+}
+
+// blocksAffordable estimates, in one pass, whether the blocks of a message are quick to find.
+func blocksAffordable(message string) bool {
 	var scan, cells, nesting, deepest int
-	var block struct{ bytes, marks, columns int }
+	var block struct{ linkLines, columns int }
 	for line := range strings.Lines(message) {
 		// A blank line or a new item ends whatever paragraph is open.
-		if text, item := strings.CutPrefix(line, "- "); item != (strings.Trim(text, " \t\r\n") == "") {
-			block.bytes, block.marks, block.columns = 0, 0, 0
+		if rest, item := strings.CutPrefix(line, "- "); item != (strings.Trim(rest, " \t\r\n") == "") {
+			block.linkLines, block.columns = 0, 0
 		}
-		marks := countMarks(line)
-		scan += block.marks*len(line) + marks*(block.bytes+len(line))
-		block.bytes, block.marks = block.bytes+len(line), block.marks+marks
+		// Each line that may belong to the definition of a link goes through the later lines twice.
+		if block.linkLines > 0 || strings.Count(line, "[") > strings.Count(line, `\[`) {
+			block.linkLines++
+		}
+		scan += 2 * block.linkLines
 		block.columns = max(block.columns, strings.Count(line, "|")-strings.Count(line, `\|`))
 		cells += block.columns
 
@@ -39,10 +56,31 @@ func affordable(message string) bool {
 	return true
 }
 
+// outline finds the same blocks as engine and reads nothing within them. Asking it, instead of judging
+// by the look of a line, means that a false fence or table hides no cost.
+var outline = sync.OnceValue(func() parser.Parser {
+	return newParser(parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 200)))
+})
+
+// inlineScan adds up the cost of each paragraph, heading and cell. Code blocks cost nothing.
+func inlineScan(source []byte) (scan int) {
+	var ticks, pipes int
+	_ = ast.Walk(outline().Parse(text.NewReader(source)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+		if entering && n.Type() == ast.TypeBlock && !n.IsRaw() {
+			block := string(n.Lines().Value(source))
+			scan += countMarks(block) * len(block)
+			ticks, pipes = ticks+strings.Count(block, "`"), pipes+strings.Count(block, `\|`)
+		}
+		return ast.WalkContinue, nil
+	})
+	// Code in a cell is compared with the escaped pipes of all cells.
+	return scan + ticks*pipes
+}
+
 // countMarks counts the characters at which the parser may look far ahead or back.
-func countMarks(line string) (marks int) {
-	for i := 0; i < len(line); i++ {
-		switch line[i] {
+func countMarks(s string) (marks int) {
+	for i := 0; i < len(s); i++ {
+		switch s[i] {
 		case '\\':
 			i++
 		case '[', ']', '(', '*', '_', '~', '<', '`':

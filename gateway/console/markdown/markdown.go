@@ -21,28 +21,35 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// engine has goldmark's default parsers without the two for HTML.
+// newParser has goldmark's default parsers for blocks, without the one for HTML.
+func newParser(more parser.Option) parser.Parser {
+	return parser.NewParser(
+		parser.WithBlockParsers(
+			util.Prioritized(parser.NewSetextHeadingParser(), 100),
+			util.Prioritized(parser.NewThematicBreakParser(), 200),
+			util.Prioritized(parser.NewListParser(), 300),
+			util.Prioritized(parser.NewListItemParser(), 400),
+			util.Prioritized(parser.NewCodeBlockParser(), 500),
+			util.Prioritized(parser.NewATXHeadingParser(), 600),
+			util.Prioritized(parser.NewFencedCodeBlockParser(), 700),
+			util.Prioritized(parser.NewBlockquoteParser(), 800),
+			util.Prioritized(parser.NewParagraphParser(), 1000),
+		),
+		parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
+		more,
+	)
+}
+
+// engine adds the default inline parsers, again without the one for HTML.
 var engine = sync.OnceValue(func() goldmark.Markdown {
 	return goldmark.New(
-		goldmark.WithParser(parser.NewParser(
-			parser.WithBlockParsers(
-				util.Prioritized(parser.NewSetextHeadingParser(), 100),
-				util.Prioritized(parser.NewThematicBreakParser(), 200),
-				util.Prioritized(parser.NewListParser(), 300),
-				util.Prioritized(parser.NewListItemParser(), 400),
-				util.Prioritized(parser.NewCodeBlockParser(), 500),
-				util.Prioritized(parser.NewATXHeadingParser(), 600),
-				util.Prioritized(parser.NewFencedCodeBlockParser(), 700),
-				util.Prioritized(parser.NewBlockquoteParser(), 800),
-				util.Prioritized(parser.NewParagraphParser(), 1000),
-			),
+		goldmark.WithParser(newParser(
 			parser.WithInlineParsers(
 				util.Prioritized(parser.NewCodeSpanParser(), 100),
 				util.Prioritized(parser.NewLinkParser(), 200),
 				util.Prioritized(parser.NewAutoLinkParser(), 300),
 				util.Prioritized(parser.NewEmphasisParser(), 500),
 			),
-			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
 		)),
 		goldmark.WithExtensions(
 			// The default aligns with a style attribute, which the content security policy refuses.
@@ -55,15 +62,23 @@ var engine = sync.OnceValue(func() goldmark.Markdown {
 
 // Render returns the HTML of a message.
 func Render(message string) template.HTML {
-	if affordable(message) {
-		source := []byte(message)
-		document := engine().Parser().Parse(text.NewReader(source))
-		var out bytes.Buffer
-		if tameLinks(document, source) && engine().Renderer().Render(&out, source, document) == nil {
-			return template.HTML(out.String())
-		}
+	var out bytes.Buffer
+	if document, source := parse(message); document != nil && engine().Renderer().Render(&out, source, document) == nil {
+		return template.HTML(out.String())
 	}
 	return template.HTML("<pre>" + html.EscapeString(message) + "</pre>")
+}
+
+// parse gives the tree of a message with its links tamed, or nil if it is to be shown as it was written.
+func parse(message string) (document ast.Node, source []byte) {
+	if !affordable(message) {
+		return nil, nil
+	}
+	source = []byte(message)
+	if document = engine().Parser().Parse(text.NewReader(source)); !tameLinks(document, source) {
+		return nil, nil
+	}
+	return document, source
 }
 
 var linkable = regexp.MustCompile(`(?i)^(https?://|mailto:)`)
@@ -134,15 +149,4 @@ func withinLink(n ast.Node) bool {
 		}
 	}
 	return false
-}
-
-var tag = regexp.MustCompile(`<[^>]*>`)
-
-// Excerpt returns the start of a message's first line as plain text, fit to be a title.
-func Excerpt(message string) string {
-	const maxRunes = 80
-	line, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
-	plain := html.UnescapeString(tag.ReplaceAllString(string(Render(line)), ""))
-	runes := []rune(strings.Join(strings.Fields(plain), " "))
-	return string(runes[:min(len(runes), maxRunes)])
 }

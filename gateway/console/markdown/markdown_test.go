@@ -34,8 +34,14 @@ func TestRender(t *testing.T) {
 }
 
 func TestExcerpt(t *testing.T) {
-	if got := Excerpt("\n**FIRING** a\\-b <i> & [c](https://example.com)\nmore"); got != "FIRING a-b <i> & c" {
-		t.Errorf("got %q", got)
+	for message, want := range map[string]string{
+		"\n**FIRING** a\\-b <i> & [c](https://example.com)\nmore": "FIRING a-b <i> & c",
+		"# `a\\-b &lt;` &lt; \\&lt; <https://example.com>":        `a\-b &lt; < &lt; https://example.com`,
+		strings.Repeat("[", 8<<10):                                strings.Repeat("[", 80),
+	} {
+		if got := Excerpt(message); got != want {
+			t.Errorf("%.80q: got %q", message, got)
+		}
 	}
 }
 
@@ -52,6 +58,10 @@ func TestWhatToolsSendIsFormatted(t *testing.T) {
 	messages := []string{
 		"|a|b|c|\n|-|-|-|\n" + strings.Repeat("| `shop` | **up** | [run](https://ci.example.com/42) |\n", 100),
 		"```\n" + strings.Repeat("2027-01-01 12:00:00 [info] request_id=1 done (3 ms)\n", 150) + "```",
+		"**Failed** [run](https://ci.example.com/42)\n```\n" +
+			strings.Repeat("  File \"/app/my_shop/__init__.py\", line 7, in __call__: self._run_all(*args, **kwargs)[0]\n", 600) + "```",
+		"|a|b|c|\n|-|-|-|\n" + strings.Repeat("| `shop_api` | **up** (3 ms) | [run_42](https://ci.example.com/runs/42) |\n", 800),
+		"```\n" + strings.Repeat("Jan  2 09:00:00 web sshd[42]: session opened\n", 1400) + "```",
 		strings.Repeat("-", 120) + "\n" + strings.Repeat(">", 8) + " quoted",
 	}
 	for _, name := range names {
@@ -94,16 +104,34 @@ var costly = map[string]func(n int) string{
 		}
 		return out.String() + strings.Repeat("\n", n/2)
 	},
-	"words": func(n int) string { return strings.Repeat("www.a ", n/6) },
-	"lines": func(n int) string { return strings.Repeat("a\n", n/2) },
-	"items": func(n int) string { return strings.Repeat("- a\n", n/4) },
+	"definitions": func(n int) string { return strings.Repeat("[a]: b\n", n/7) },
+	"pipes":       func(n int) string { return "|a|\n|-|\n" + strings.Repeat("`\\|`\n", n/5) },
+	"long label":  func(n int) string { return "[" + strings.Repeat("a\n", n/2) + "]" },
+	"words":       func(n int) string { return strings.Repeat("www.a ", n/6) },
+	"lines":       func(n int) string { return strings.Repeat("a\n", n/2) },
+	"items":       func(n int) string { return strings.Repeat("- a\n", n/4) },
 }
 
 func TestCostlyMessagesAreShownAsWritten(t *testing.T) {
-	for _, name := range []string{"brackets", "open links", "labels", "images", "emphasis", "addresses", "quotes", "lists", "cells", "references", "indents"} {
+	for _, name := range []string{"brackets", "open links", "labels", "images", "emphasis", "addresses", "quotes", "lists", "cells", "references", "indents", "definitions", "long label", "pipes"} {
 		if !asWritten(costly[name](64 << 10)) {
 			t.Errorf("%s was parsed", name)
 		}
+	}
+}
+
+func TestFalseFencesAndTablesHideNoCost(t *testing.T) {
+	rows := strings.Repeat("|*a_ [b](|\n", 4<<10)
+	for _, start := range []string{
+		"", "``` `\n", "    ```\n", "> ```\n", "- a\n  ```\n", "~~~\n```\n~~~\n", "````\n```\n````\n",
+		"|a|b|\n|-|\n", "|-|\n", "[a]: b\n|-|\n", "|a|\n|-|\n> ", "|a|\n|-|\n# b\n",
+	} {
+		if !asWritten(start + rows) {
+			t.Errorf("parsed after %q", start)
+		}
+	}
+	if !asWritten("|a|\n|-|\n|" + costly["open links"](32<<10)) {
+		t.Error("a costly cell was parsed")
 	}
 }
 

@@ -11,7 +11,7 @@ const kept = 400;
 
 const seqOf = (message) => Number(message.dataset.seq);
 const byId = (id) => document.getElementById(`m-${id}`);
-const atEnd = () => scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight < 60;
+const isFollowing = () => !("past" in log.dataset) && scroll.scrollHeight - scroll.scrollTop - scroll.clientHeight < 60;
 const toEnd = () => (scroll.scrollTop = scroll.scrollHeight);
 const dayOf = new Intl.DateTimeFormat(undefined, { dateStyle: "full" }).format;
 const days = new WeakMap();
@@ -36,7 +36,7 @@ function tidy() {
 
 // steady changes the log without moving what the reader is looking at.
 function steady(change) {
-  const following = atEnd() && !("past" in log.dataset);
+  const following = isFollowing();
   const top = scroll.getBoundingClientRect().top;
   const anchor = $$(".message", log).find((message) => message.getBoundingClientRect().bottom > top);
   const before = anchor?.getBoundingClientRect().top;
@@ -206,9 +206,9 @@ if (log) {
   else toEnd();
   if (!linked && matchMedia("(pointer: fine)").matches) composer?.focus();
 
-  let following = atEnd();
+  let following = isFollowing();
   scroll.addEventListener("scroll", () => {
-    following = atEnd() && !("past" in log.dataset);
+    following = isFollowing();
     if (following) $("#latest").hidden = true;
   });
   new ResizeObserver(() => {
