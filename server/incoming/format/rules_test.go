@@ -256,7 +256,7 @@ func TestHookTokenIsNeverRepeated(t *testing.T) {
 		if err != nil {
 			seen += err.Error()
 		}
-		if seen == "" || strings.Contains(seen, "EXAMPLE0") {
+		if seen == "" || strings.Contains(seen, "EXAMPLE0") || strings.Contains(seen, "2WwD3e") {
 			t.Errorf("%s gave %q", c.body, seen)
 		}
 	}
