@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"time"
 
@@ -47,9 +48,7 @@ func (s *subscriber) remove() {
 	}
 }
 
-// backlog suspends the app, posts, and waits until every delivery is pending.
-func (s *subscriber) backlog(posts int) {
-	must(bothyv1.NewAppServiceClient(s.conn).SuspendApp(s.owner, &bothyv1.SuspendAppRequest{AppId: s.app}))
+func (s *subscriber) post(posts int) {
 	var all errgroup.Group
 	const senders = 10
 	for range senders {
@@ -65,6 +64,12 @@ func (s *subscriber) backlog(posts int) {
 		})
 	}
 	check(all.Wait())
+}
+
+// backlog suspends the app, posts, and waits until every delivery is pending.
+func (s *subscriber) backlog(posts int) {
+	must(bothyv1.NewAppServiceClient(s.conn).SuspendApp(s.owner, &bothyv1.SuspendAppRequest{AppId: s.app}))
+	s.post(posts)
 	last := &bothyv1.GetWebhookSubscriptionRequest{SubscriptionId: s.subscriptions[len(s.subscriptions)-1]}
 	s.await("the backlog", func() bool {
 		return must(bothyv1.NewWebhookServiceClient(s.conn).GetWebhookSubscription(s.owner, last)).GetPendingCount() == int64(posts)
@@ -98,11 +103,36 @@ func draining(healthy, hanging, posts int) *figure {
 		s.subscribe(hangingPath, hanging)
 		s.subscribe(healthyPath, healthy)
 		s.backlog(posts)
+		return n.deliveryRate(healthy*posts, s.resume)
+	}}
+}
 
-		before, began := n.receiver.taken.Load(), time.Now()
-		s.resume()
-		n.await("the deliveries", func() bool { return n.receiver.taken.Load()-before == int64(healthy*posts) })
-		return float64(healthy*posts) / time.Since(began).Seconds()
+// flowing times from the first post to the last delivery, so that storing and queueing count too.
+func flowing(subscriptions, posts int) *figure {
+	return &figure{name: plural(subscriptions, "subscription") + ", with the posting", sample: func(n *node) float64 {
+		n.forgetPosts()
+		s := n.newSubscriber()
+		defer s.remove()
+		s.subscribe(healthyPath, subscriptions)
+		return n.deliveryRate(subscriptions*posts, func() { s.post(posts) })
+	}}
+}
+
+func (n *node) deliveryRate(count int, start func()) float64 {
+	before, began := n.receiver.taken.Load(), time.Now()
+	start()
+	n.await("the deliveries", func() bool { return n.receiver.taken.Load()-before >= int64(count) })
+	return float64(count) / time.Since(began).Seconds()
+}
+
+// impatient samples f on a node that gives up and retries several times within a sample.
+func impatient(f *figure) *figure {
+	return &figure{name: f.name + " and timing out", sample: func(n *node) float64 {
+		usual := n.env
+		defer func() { n.env = usual; n.restart() }()
+		n.env = append(slices.Clone(usual), "BOTHY_WEBHOOK_DELIVERY_TIMEOUT=300ms", "BOTHY_WEBHOOK_RETRY_BACKOFF_BASE=10ms", "BOTHY_WEBHOOK_RETRY_BACKOFF_CAP=20ms")
+		n.restart()
+		return f.sample(n)
 	}}
 }
 
@@ -116,7 +146,10 @@ func (b *bench) deliveries() {
 	many.over = parallel
 	fiftyHanging.over, fiftyHanging.atLeast = fifty, 0.9
 	manyHanging.over, manyHanging.atLeast = many, 0.9
-	b.table("Ordered deliveries a second", single, one, parallel, fifty, fiftyHanging, many, manyHanging)
+	fiftyFailing, oneFlowing, fiftyFlowing := impatient(fiftyHanging), flowing(1, 3000), flowing(50, 600)
+	fiftyFailing.over, fiftyFailing.atLeast = impatient(fifty), 0.9
+	oneFlowing.over, fiftyFlowing.over = single, parallel
+	b.rates("Ordered deliveries a second", single, one, oneFlowing, parallel, fifty, fiftyHanging, fiftyFailing, fiftyFlowing, many, manyHanging)
 }
 
 func (n *node) receiverP99() float64 {

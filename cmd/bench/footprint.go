@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
+	"sync"
 	"time"
 )
 
 // footprint measures what a node costs to keep. Each figure starts from a fresh process.
 func (b *bench) footprint() {
-	b.table("Footprint",
+	b.costs("Footprint",
 		&figure{name: "Start to ready, ms", under: 1000, sample: func(n *node) float64 {
 			n.stop()
 			return n.start().Seconds() * 1000
@@ -16,10 +18,9 @@ func (b *bench) footprint() {
 			time.Sleep(n.span)
 			return n.resident()
 		}},
-		&figure{name: "Resident under load, MB", under: 100, sample: func(n *node) float64 { return n.peakUnder(plain) }},
-		&figure{name: "Resident under 60 KB posts, MB", under: 150, sample: func(n *node) float64 {
-			return n.peakUnder(kind{write: native(largeBytes)})
-		}},
+		peak("under load", 100, posting("", overREST, busy, plain)),
+		peak("under 60 KB posts", 150, posting("", overREST, busy, kind{write: native(largeBytes)})),
+		peak("delivering to "+plural(manyOf, "subscription"), 150, draining(manyOf, 0, 40)),
 		perStream(overREST), perStream(overGRPC),
 	)
 }
@@ -29,12 +30,23 @@ func (n *node) restart() {
 	n.start()
 }
 
-func (n *node) peakUnder(k kind) float64 {
-	n.restart()
-	peak := make(chan float64, 1)
-	time.AfterFunc(n.span, func() { peak <- n.resident() })
-	n.postRate(overREST, busy, k)
-	return <-peak
+// peak is the most resident memory that is seen while load is sampled.
+func peak(name string, goal float64, load *figure) *figure {
+	return &figure{name: "Resident " + name + ", MB", under: goal, sample: func(n *node) (most float64) {
+		n.restart()
+		ctx, stop := context.WithCancel(n.ctx)
+		var watcher sync.WaitGroup
+		defer stop()
+		watcher.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(n.span / 10) {
+				most = max(most, n.resident())
+			}
+		})
+		load.sample(n)
+		stop()
+		watcher.Wait()
+		return most
+	}}
 }
 
 // perStream opens three sets of streams and counts the last two, so that the cost of the first call is left out.

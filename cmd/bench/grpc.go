@@ -59,9 +59,16 @@ func newGRPCConn(conn io.ReadWriteCloser) *grpcConn {
 	return c
 }
 
-func (c *grpcConn) post(h hook, r *request) error {
-	err := c.call(bothyv1.HookService_PostIncomingWebhook_FullMethodName, r.headers,
-		&bothyv1.PostIncomingWebhookRequest{WebhookId: h.id, Token: h.token, Post: &bothyv1.PostIncomingWebhookRequest_Body{Body: r.body}})
+func (c *grpcConn) post(h hook, r *request) (err error) {
+	if h.thread != "" {
+		err = c.call(bothyv1.MessageService_CreateMessage_FullMethodName, bearer(h.token), &bothyv1.CreateMessageRequest{ThreadId: h.thread, ContentMd: string(r.text)})
+	} else {
+		post := &bothyv1.PostIncomingWebhookRequest{WebhookId: h.id, Token: h.token, Post: &bothyv1.PostIncomingWebhookRequest_Body{Body: r.body}}
+		if r.text != nil {
+			post.Post = &bothyv1.PostIncomingWebhookRequest_Native{Native: &bothyv1.NativePost{ContentMd: string(r.text)}}
+		}
+		err = c.call(bothyv1.HookService_PostIncomingWebhook_FullMethodName, r.headers, post)
+	}
 	for c.status == "" && err == nil {
 		err = c.receive()
 	}
@@ -69,7 +76,7 @@ func (c *grpcConn) post(h hook, r *request) error {
 }
 
 func (c *grpcConn) watch(token string) error {
-	return c.call(bothyv1.EventService_WatchEvents_FullMethodName, []header{{"authorization", "Bearer " + token}}, &bothyv1.WatchEventsRequest{})
+	return c.call(bothyv1.EventService_WatchEvents_FullMethodName, bearer(token), &bothyv1.WatchEventsRequest{})
 }
 
 // nextBatch takes a batch to be one frame, as a small one is.

@@ -25,7 +25,12 @@ func newHTTPConn(conn io.ReadWriteCloser) *httpConn {
 }
 
 func (c *httpConn) post(h hook, r *request) error {
-	c.out = fmt.Appendf(c.out[:0], "POST /api/v1/hooks/%s/%s HTTP/1.1\r\nHost: bothy\r\nContent-Type: application/json\r\nContent-Length: %d\r\n", h.id, h.token, len(r.body))
+	if h.thread != "" {
+		c.out, r.headers = fmt.Appendf(c.out[:0], "POST /api/v1/threads/%s/messages", h.thread), bearer(h.token)
+	} else {
+		c.out = fmt.Appendf(c.out[:0], "POST /api/v1/hooks/%s/%s", h.id, h.token)
+	}
+	c.out = fmt.Appendf(c.out, " HTTP/1.1\r\nHost: bothy\r\nContent-Type: application/json\r\nContent-Length: %d\r\n", len(r.body))
 	return c.exchange(r.headers, r.body)
 }
 
@@ -36,7 +41,7 @@ func (c *httpConn) get(path string, headers ...header) error {
 
 func (c *httpConn) watch(token string) error {
 	c.out = append(c.out[:0], "GET /api/v1/events/stream HTTP/1.1\r\nHost: bothy\r\n"...)
-	status, err := c.send([]header{{"Authorization", "Bearer " + token}}, nil)
+	status, err := c.send(bearer(token), nil)
 	if err == nil && !isSuccess(status) {
 		return fmt.Errorf("refused: %s", status)
 	}

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
-
-	"example.com/bothy/server/ids"
 )
 
 // The sizes of a message's text.
@@ -16,10 +14,14 @@ const (
 
 type header struct{ name, value string }
 
+func bearer(token string) []header { return []header{{"authorization", "Bearer " + token}} }
+
 // request is a post, whichever interface takes it.
 type request struct {
 	headers []header
 	body    []byte
+	// text, if set, is what gRPC sends as a field in place of the body.
+	text []byte
 }
 
 func (r *request) printf(format string, args ...any) { r.body = fmt.Appendf(r.body, format, args...) }
@@ -30,6 +32,9 @@ type input struct {
 	prose []byte
 }
 
+// punctuation has marks that Markdown escapes, and none that JSON does.
+const punctuation = ",.:-_*()"
+
 var inputs atomic.Uint64
 
 func (b *bench) newInput() *input {
@@ -38,6 +43,9 @@ func (b *bench) newInput() *input {
 		for range 2 + in.IntN(8) {
 			in.prose = append(in.prose, byte('a'+in.IntN(26)))
 		}
+		if in.IntN(6) == 0 {
+			in.prose = append(in.prose, punctuation[in.IntN(len(punctuation))])
+		}
 		in.prose = append(in.prose, ' ')
 	}
 	return in
@@ -45,93 +53,9 @@ func (b *bench) newInput() *input {
 
 // text returns words that start with a letter. They are random, so PostgreSQL cannot compress them away.
 func (in *input) text(size int) []byte {
-	from := in.IntN(len(in.prose) - size - 1)
-	if in.prose[from] == ' ' {
+	from := in.IntN(len(in.prose) - size - 2)
+	for in.prose[from] < 'a' {
 		from++
 	}
 	return in.prose[from : from+size]
-}
-
-// kind is a kind of post.
-type kind struct {
-	name  string
-	write func(*input, *request)
-	// through picks the webhooks to post to. The default is the plain one.
-	through func(*world) []hook
-	large   bool
-}
-
-func (k kind) hooks(n *node) []hook {
-	if k.through == nil {
-		return []hook{n.plain}
-	}
-	return k.through(&n.world)
-}
-
-func native(size int) func(*input, *request) {
-	return func(in *input, r *request) { r.printf(`{"content_md":"%s"}`, in.text(size)) }
-}
-
-func nativeWith(member string, value func(*input) string) func(*input, *request) {
-	return func(in *input, r *request) {
-		r.printf(`{"content_md":"%s","%s":"%s"}`, in.text(smallBytes), member, value(in))
-	}
-}
-
-// alerts writes a notification of count alerts, in one of a thousand groups.
-func alerts(version string, count int) func(*input, *request) {
-	return func(in *input, r *request) {
-		group := in.IntN(1000)
-		r.printf(`{"version":"%s","receiver":"ops","status":"firing","groupKey":"{}:{alertname=\"Alert%[2]d\"}",`+
-			`"commonLabels":{"alertname":"Alert%[2]d"},"externalURL":"https://alerts.example.com","alerts":[`, version, group)
-		for i := range count {
-			r.printf(`{"status":"firing","labels":{"alertname":"Alert%d","severity":"page","instance":"db%d.example.com"},`+
-				`"annotations":{"summary":"%s"},"startsAt":"2030-01-31T09:00:00Z","generatorURL":"https://prometheus.example.com/graph"},`,
-				group, i, in.text(150))
-		}
-		r.body = append(r.body[:len(r.body)-1], "]}"...)
-	}
-}
-
-// issue writes the event of a new issue, the way GitHub and Gitea do.
-func issue(forge string) func(*input, *request) {
-	return func(in *input, r *request) {
-		r.headers = []header{{"x-" + forge + "-event", "issues"}, {"x-" + forge + "-delivery", ids.New().String()}}
-		r.printf(`{"action":"opened","issue":{"number":%d,"title":"%s","body":"%s","html_url":"https://git.example.com/ops/site/issues/1"},`+
-			`"repository":{"full_name":"ops/site","html_url":"https://git.example.com/ops/site"},"sender":{"login":"alex"}}`,
-			1+in.IntN(9999), in.text(60), in.text(200))
-	}
-}
-
-var plain = kind{name: "native", write: native(smallBytes)}
-
-var kinds = []kind{
-	{name: "native with client_msg_id", write: nativeWith("client_msg_id", func(*input) string { return ids.New().String() })},
-	{name: "native with title", write: nativeWith("title", func(in *input) string { return string(in.text(40)) })},
-	{name: "native with key, of 1000", write: nativeWith("key", func(in *input) string { return fmt.Sprint(in.IntN(1000)) })},
-	{name: "native, 1000 webhooks", write: plain.write, through: func(w *world) []hook { return w.many }},
-	{name: "native with expect_every", write: plain.write, through: func(w *world) []hook { return []hook{w.expected} }},
-	{name: "alertmanager", write: alerts("4", 1)},
-	{name: "alertmanager, grouped", write: alerts("4", 1), through: func(w *world) []hook { return []hook{w.grouping} }},
-	{name: "grafana", write: alerts("1", 1)},
-	{name: "slack", write: func(in *input, r *request) {
-		r.printf(`{"text":"*%s* <https://ci.example.com/1|%s>","attachments":[{"title":"%s","text":"%s"}]}`, in.text(20), in.text(20), in.text(40), in.text(190))
-	}},
-	{name: "discord", write: func(in *input, r *request) {
-		r.printf(`{"content":"%s","embeds":[{"title":"%s","description":"%s"}]}`, in.text(60), in.text(40), in.text(200))
-	}},
-	{name: "github", write: issue("github")},
-	{name: "gitea", write: issue("gitea")},
-	{name: "gitlab", write: func(in *input, r *request) {
-		r.headers = []header{{"x-gitlab-event", "Issue Hook"}, {"idempotency-key", ids.New().String()}}
-		r.printf(`{"object_kind":"issue","user":{"username":"alex"},"project":{"path_with_namespace":"ops/site"},"object_attributes":`+
-			`{"action":"open","iid":%d,"title":"%s","description":"%s","url":"https://git.example.com/ops/site/-/issues/1"}}`,
-			1+in.IntN(9999), in.text(60), in.text(200))
-	}},
-	{name: "text", write: func(in *input, r *request) { r.printf("%s", in.text(smallBytes)) }},
-	{name: "template", through: func(w *world) []hook { return []hook{w.templated} }, write: func(in *input, r *request) {
-		r.printf(`{"check":"%s","note":"%s"}`, in.text(40), in.text(260))
-	}},
-	{name: "native, 60 KB", write: native(largeBytes), large: true},
-	{name: "alertmanager, 60 KB", write: alerts("4", 160), large: true},
 }

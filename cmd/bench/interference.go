@@ -11,16 +11,24 @@ import (
 // because retention eats into the fill.
 func (b *bench) interference() {
 	alone := posting("alone", overREST, busy, plain)
-	b.table("Posts a second, REST", alone,
-		&figure{name: "while 1 subscription is delivered to", over: alone, sample: func(n *node) float64 {
-			s := n.newSubscriber()
-			defer s.remove()
-			s.subscribe(healthyPath, 1)
-			return n.postRate(overREST, busy, plain)
-		}},
+	b.rates("Posts a second, REST", alone,
+		whileDelivering(1, alone), whileDelivering(50, alone),
 		&figure{name: "while a backup runs", over: alone, fullOnly: true, sample: (*node).postRateInBackup},
 		&figure{name: "while retention runs", over: alone, fullOnly: true, sample: (*node).postRateInRetention},
 	)
+}
+
+func whileDelivering(subscriptions int, alone *figure) *figure {
+	return &figure{name: "while delivering to " + plural(subscriptions, "subscription"), over: alone, sample: func(n *node) float64 {
+		s := n.newSubscriber()
+		defer s.remove()
+		s.subscribe(healthyPath, subscriptions)
+		before, rate := n.receiver.taken.Load(), n.postRate(overREST, busy, plain)
+		if n.receiver.taken.Load()-before < int64(subscriptions) {
+			check(errors.New("the posts starved the deliveries"))
+		}
+		return rate
+	}}
 }
 
 func (n *node) postRateInBackup() float64 {

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"os"
+	"strconv"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -65,11 +67,16 @@ func dialBlocking(addr string) io.ReadWriteCloser {
 type transport struct {
 	name string
 	open func(*node, dialer) client
+	// ownKinds is the kinds of post that only this interface has.
+	ownKinds []kind
 }
 
 var (
-	overREST = transport{"REST", func(n *node, dial dialer) client { return newHTTPConn(dial(n.http)) }}
-	overGRPC = transport{"gRPC", func(n *node, dial dialer) client { return newGRPCConn(dial(n.grpc)) }}
+	overREST = transport{name: "REST", open: func(n *node, dial dialer) client { return newHTTPConn(dial(n.http)) }}
+	overGRPC = transport{
+		name: "gRPC", open: func(n *node, dial dialer) client { return newGRPCConn(dial(n.grpc)) },
+		ownKinds: []kind{{name: "native, typed", write: typed}},
+	}
 )
 
 // postRate returns how many posts of a kind the node acknowledges per second.
@@ -79,6 +86,7 @@ func (n *node) postRate(t transport, connections int, k kind) float64 {
 	if connections == 1 {
 		dial = dialBlocking
 	}
+	before, acknowledged := n.lastSeq(), new(atomic.Int64)
 	workers := make([]func() error, connections)
 	for i := range workers {
 		conn, in := t.open(n, dial), n.newInput()
@@ -87,10 +95,20 @@ func (n *node) postRate(t transport, connections int, k kind) float64 {
 		workers[i] = func() error {
 			r = request{body: r.body[:0]}
 			k.write(in, &r)
+			acknowledged.Add(1) // A failure ends the run.
 			return conn.post(hooks[in.IntN(len(hooks))], &r)
 		}
 	}
-	return n.drive(workers)
+	rate := n.drive(workers)
+	// Now and then a post repeats the text under its key, and so changes nothing.
+	if events := n.lastSeq() - before; events < acknowledged.Load()*99/100 {
+		check(fmt.Errorf("%d posts left only %d events", acknowledged.Load(), events))
+	}
+	return rate
+}
+
+func (n *node) lastSeq() int64 {
+	return must(strconv.ParseInt(n.sql("SELECT seq FROM log_end"), 10, 64))
 }
 
 // paced calls act at an even rate, count times, and returns the milliseconds that it reported.

@@ -9,7 +9,9 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"syscall"
@@ -65,6 +67,7 @@ func (b *bench) run(only string, messages int) (err error) {
 	defer stop()
 	b.ctx, b.only, b.dir = ctx, must(regexp.Compile("(?i)"+only)), must(os.MkdirTemp("", "bothy-bench"))
 	defer os.RemoveAll(b.dir)
+	b.install()
 	b.receiver = newReceiver(b.dir)
 	defer b.receiver.close()
 
@@ -91,6 +94,14 @@ func (b *bench) run(only string, messages int) (err error) {
 	b.deliveries()
 	b.interference()
 	return nil
+}
+
+// install copies the binary. Straight from the linker it lies in the page cache in large pieces, which the kernel
+// maps whole and counts as resident.
+func (b *bench) install() {
+	installed := filepath.Join(b.dir, "bothy")
+	check(exec.Command("cp", b.binary, installed).Run())
+	b.binary = installed
 }
 
 // aborted ends the run. A figure from a run in which anything failed would be worthless, so there is

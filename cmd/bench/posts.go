@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 )
 
 // busy is the number of connections that stands for load.
@@ -33,7 +34,7 @@ func (b *bench) posts() {
 			}})
 		}
 	}
-	b.table("Durable posts a second", figures...)
+	b.rates("Durable posts a second", figures...)
 }
 
 // kinds compares every other kind of post with the plain one.
@@ -41,13 +42,13 @@ func (b *bench) kinds() {
 	for _, t := range transports {
 		base := posting(plain.name, t, busy, plain)
 		figures := []*figure{base}
-		for _, k := range kinds {
+		for _, k := range slices.Concat(t.ownKinds, kinds) {
 			f := posting(k.name, t, busy, k)
-			if f.over = base; !k.large {
+			if f.over = base; !k.noGoal {
 				f.atLeast = 0.6
 			}
 			figures = append(figures, f)
 		}
-		b.table(fmt.Sprintf("Posts a second by kind, %s", t.name), figures...)
+		b.rates(fmt.Sprintf("Posts a second by kind, %s", t.name), figures...)
 	}
 }

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"bytes"
+	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
@@ -14,33 +17,28 @@ const readers = 8
 
 // reads times the API's lists, the console's pages and the command line.
 func (b *bench) reads() {
-	messages := func(n *node) string { return "/api/v1/threads/" + n.history.GetMainThreadId() + "/messages" }
-	channel := func(n *node) string { return "/api/v1/channels/" + n.history.GetId() }
 	oneGrant, manyGrants := func(n *node) string { return n.oneGrant }, func(n *node) string { return n.manyGrants }
 	owner := func(n *node) string { return n.token }
 
-	authorize := getting("Get a channel with 2 grants, REST", channel, oneGrant)
-	authorizeMany := getting(fmt.Sprintf("Get a channel with %d grants, REST", manyOf), channel, manyGrants)
+	authorize := authorizing(2, oneGrant)
+	authorizeMany := authorizing(manyOf, manyGrants)
 	authorizeMany.over = authorize
-	b.table("Reads a second", authorize, authorizeMany,
-		getting("List 50 messages, REST", messages, oneGrant),
-		calling("List 50 messages, gRPC", func(n *node) func() error {
-			client, ctx := bothyv1.NewMessageServiceClient(n.conn), n.as(n.oneGrant)
-			return func() error {
-				_, err := client.ListMessages(ctx, &bothyv1.ListMessagesRequest{ThreadId: n.history.GetMainThreadId()})
-				return err
-			}
+	b.rates("Reads a second", authorize, authorizeMany,
+		listingREST("List 50 messages, REST", func(n *node, at place) string {
+			return fmt.Sprintf("/api/v1/threads/%s/messages?before_seq=%d", n.history.GetMainThreadId(), at.threadSeq)
 		}),
-		getting("List 50 events, REST", func(n *node) string { return fmt.Sprint("/api/v1/events?after=", n.amidHistory()) }, oneGrant),
-		calling("List 50 events, gRPC", func(n *node) func() error {
-			client, ctx, after := bothyv1.NewEventServiceClient(n.conn), n.as(n.oneGrant), n.amidHistory()
-			return func() error {
-				_, err := client.ListEvents(ctx, &bothyv1.ListEventsRequest{After: &after})
-				return err
-			}
+		listingGRPC("List 50 messages, gRPC", func(ctx context.Context, n *node, at place) (int, error) {
+			list, err := bothyv1.NewMessageServiceClient(n.conn).ListMessages(ctx,
+				&bothyv1.ListMessagesRequest{ThreadId: n.history.GetMainThreadId(), BeforeSeq: &at.threadSeq})
+			return len(list.GetItems()), err
+		}),
+		listingREST("List 50 events, REST", func(_ *node, at place) string { return fmt.Sprint("/api/v1/events?after=", at.seq) }),
+		listingGRPC("List 50 events, gRPC", func(ctx context.Context, n *node, at place) (int, error) {
+			list, err := bothyv1.NewEventServiceClient(n.conn).ListEvents(ctx, &bothyv1.ListEventsRequest{After: &at.seq})
+			return len(list.GetItems()), err
 		}),
 	)
-	b.table("Console and command line, ms",
+	b.costs("Console and command line, ms",
 		opening("Channel page", func(n *node) string { return "/channels/" + n.history.GetId() }, oneGrant),
 		opening(fmt.Sprintf("Channel page with %d channels in the sidebar", manyOf), func(n *node) string { return "/channels/" + n.history.GetId() }, owner),
 		opening("Subscription page", func(n *node) string { return "/subscriptions/" + n.filledSubscription }, owner),
@@ -50,26 +48,59 @@ func (b *bench) reads() {
 	)
 }
 
-// amidHistory returns the seq of an event in the middle of the fill.
-func (n *node) amidHistory() int64 {
-	return must(strconv.ParseInt(n.sql("SELECT (min(seq) + max(seq)) / 2 FROM events WHERE channel_id = $1 AND type = 'message.created'", n.history.GetId()), 10, 64))
+// pageItems is the length of a list that is asked for no other.
+const pageItems = 50
+
+// place is a message of the fill with a page on either side of it.
+type place struct{ threadSeq, seq int64 }
+
+// places returns a source of places, so that a list on the full database seldom finds its rows in memory.
+func (n *node) places() func() place {
+	first := must(strconv.ParseInt(n.sql("SELECT min(seq) FROM events WHERE channel_id = $1 AND type = 'message.created'", n.history.GetId()), 10, 64))
+	return func() place {
+		index := pageItems + rand.Int64N(int64(n.filled()-2*pageItems))
+		return place{1 + index, first + index}
+	}
 }
 
-func getting(name string, path, token func(*node) string) *figure {
-	return &figure{name: name, sample: func(n *node) float64 {
-		path, auth := path(n), header{"Authorization", "Bearer " + token(n)}
-		workers := make([]func() error, readers)
-		for i := range workers {
-			conn := dialHTTP(n.http)
-			defer conn.Close()
-			workers[i] = func() error { return conn.get(path, auth) }
-		}
-		return n.drive(workers)
+func wantPage(items int, err error) error {
+	if err == nil && items != pageItems {
+		return fmt.Errorf("a list had %d items", items)
+	}
+	return err
+}
+
+func (n *node) readRate(read func(*httpConn) error) float64 {
+	workers := make([]func() error, readers)
+	for i := range workers {
+		conn := dialHTTP(n.http)
+		defer conn.Close()
+		workers[i] = func() error { return read(conn) }
+	}
+	return n.drive(workers)
+}
+
+func authorizing(grants int, token func(*node) string) *figure {
+	return &figure{name: fmt.Sprintf("Get a channel with %d grants, REST", grants), sample: func(n *node) float64 {
+		return n.readRate(func(c *httpConn) error { return c.get("/api/v1/channels/"+n.history.GetId(), bearer(token(n))...) })
 	}}
 }
 
-func calling(name string, prepare func(*node) func() error) *figure {
-	return &figure{name: name, sample: func(n *node) float64 { return n.drive(slices.Repeat([]func() error{prepare(n)}, readers)) }}
+func listingREST(name string, path func(*node, place) string) *figure {
+	return &figure{name: name, sample: func(n *node) float64 {
+		next := n.places()
+		return n.readRate(func(c *httpConn) error {
+			err := c.get(path(n, next()), bearer(n.oneGrant)...)
+			return wantPage(bytes.Count(c.received.Bytes(), []byte(`"content_md"`)), err)
+		})
+	}}
+}
+
+func listingGRPC(name string, list func(context.Context, *node, place) (items int, err error)) *figure {
+	return &figure{name: name, sample: func(n *node) float64 {
+		next, ctx := n.places(), n.as(n.oneGrant)
+		return n.drive(slices.Repeat([]func() error{func() error { return wantPage(list(ctx, n, next())) }}, readers))
+	}}
 }
 
 func opening(name string, path, token func(*node) string) *figure {

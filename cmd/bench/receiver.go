@@ -80,13 +80,15 @@ func (r *receiver) serve(conn net.Conn) {
 	}
 }
 
-// note counts a delivery. Nothing fails in a run, so each seq must be above the one before.
+// note counts a delivery, unless it repeats one that timed out.
 func (r *receiver) note(path string, seq int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if seq <= r.last[path] {
+	switch last := r.last[path]; {
+	case seq < last:
 		r.inversions.Add(1)
+	case seq > last:
+		r.last[path] = seq
+		r.taken.Add(1)
 	}
-	r.last[path] = seq
-	r.taken.Add(1)
 }

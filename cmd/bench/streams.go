@@ -79,5 +79,5 @@ func (b *bench) streams() {
 	figures = append(figures, &figure{name: plural(manyOf, "stream") + ", bare server", sample: func(n *node) float64 {
 		return n.withBare(func(t transport) float64 { return n.streamP99(t, manyOf) })
 	}})
-	b.table(fmt.Sprintf("Post to arrival at %d events a second, p99 in ms", eventsPerSecond), figures...)
+	b.costs(fmt.Sprintf("Post to arrival at %d events a second, p99 in ms", eventsPerSecond), figures...)
 }

@@ -11,7 +11,7 @@ import (
 // figure is one row of a table.
 type figure struct {
 	name string
-	// over is the figure of the same table that this one is a ratio of, if any.
+	// over is the figure that this one is a ratio of, if any.
 	over *figure
 	// atLeast is the goal for that ratio, and under the goal for the value itself.
 	atLeast, under float64
@@ -43,8 +43,16 @@ func (n *node) round(column int, figures []*figure) {
 	}
 }
 
-// table takes and prints figures.
-func (b *bench) table(title string, figures ...*figure) {
+// keptWhenFull is the goal for a rate on the full database, over the same on the empty one.
+const keptWhenFull = 0.8
+
+// rates takes and prints figures of which more is better.
+func (b *bench) rates(title string, figures ...*figure) { b.table(title, keptWhenFull, figures) }
+
+// costs takes and prints figures of which less is better.
+func (b *bench) costs(title string, figures ...*figure) { b.table(title, 0, figures) }
+
+func (b *bench) table(title string, whenFull float64, figures []*figure) {
 	wanted := map[*figure]bool{}
 	for _, f := range figures {
 		if b.only.MatchString(title+": "+f.name) && (!f.fullOnly || len(b.nodes) > 1) {
@@ -67,7 +75,7 @@ func (b *bench) table(title string, figures ...*figure) {
 		for i, samples := range f.samples {
 			fmt.Printf(" %s | %s |", valueOf(samples, f.under), ratioOf(samples, f.bases[i], f.atLeast))
 		}
-		fmt.Printf(" %s | %s |\n", f.goal(), ratioOf(f.samples[1], f.samples[0], 0))
+		fmt.Printf(" %s | %s |\n", f.goal(), ratioOf(f.samples[1], f.samples[0], whenFull))
 	}
 }
 

@@ -15,7 +15,8 @@ import (
 // manyOf is how many webhooks, grants, streams and subscriptions count as many.
 const manyOf = 1000
 
-type hook struct{ id, token, app string }
+// hook is where posts go: a webhook, or else a thread that the holder of token writes in through the API.
+type hook struct{ id, token, app, thread string }
 
 // world is what a node has been given to work with.
 type world struct {
@@ -59,7 +60,7 @@ func (n *node) newChannel(space, name string) *bothyv1.Channel {
 func (n *node) newHook(r *bothyv1.CreateIncomingWebhookRequest) hook {
 	r.Name = "Load"
 	created := must(bothyv1.NewIncomingWebhookServiceClient(n.conn).CreateIncomingWebhook(n.owner, r))
-	return hook{created.GetWebhook().GetId(), path.Base(created.GetUrl()), created.GetWebhook().GetAppId()}
+	return hook{id: created.GetWebhook().GetId(), token: path.Base(created.GetUrl()), app: created.GetWebhook().GetAppId()}
 }
 
 func (n *node) newUser(handle string) (id, token string) {
@@ -73,10 +74,12 @@ func (n *node) grantRead(subject, channel string) {
 		&bothyv1.CreateGrantRequest{SubjectId: subject, TargetKind: "channel", TargetId: &channel, Level: "read"}))
 }
 
+func (n *node) filled() int { return max(n.messages, 200) }
+
 // fill writes the history straight into the tables, as the write path would have left it. The empty
 // database gets only the few messages that a list needs.
 func (n *node) fill() {
-	count := max(n.messages, 200)
+	count := n.filled()
 	log.Printf("filling a database with %d messages", count)
 	n.sql(`
 		CREATE FUNCTION pg_temp.id(n bigint) RETURNS uuid IMMUTABLE
@@ -106,7 +109,11 @@ func (n *node) forgetPosts() {
 		UPDATE log_head SET floor_seq = greatest(floor_seq, (SELECT max(seq) FROM events));
 		CREATE TEMPORARY TABLE kept_messages AS SELECT * FROM messages WHERE thread_id = $1;
 		CREATE TEMPORARY TABLE kept_events AS SELECT * FROM events WHERE channel_id = $2 AND type = 'message.created';
-		TRUNCATE messages, events, message_revisions, message_slots, post_receipts;
+		CREATE TEMPORARY TABLE kept_deliveries AS SELECT * FROM webhook_history WHERE lane = (SELECT lane FROM webhook_subscriptions WHERE id = $3);
+		TRUNCATE messages, events, message_revisions, message_slots, post_receipts, webhook_history;
+		DELETE FROM threads WHERE kind = 'topic';
+		INSERT INTO webhook_history TABLE kept_deliveries;
 		INSERT INTO messages TABLE kept_messages;
-		INSERT INTO events TABLE kept_events`, n.history.GetMainThreadId(), n.history.GetId())
+		INSERT INTO events TABLE kept_events`, n.history.GetMainThreadId(), n.history.GetId(), n.filledSubscription)
+	n.sql("VACUUM threads")
 }
