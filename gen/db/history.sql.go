@@ -77,24 +77,25 @@ func (q *Queries) ExpireHours(ctx context.Context, lane int32, before time.Time)
 }
 
 const getLastOutlived = `-- name: GetLastOutlived :one
-SELECT e.seq, e.id, e.message_bytes FROM (
-    SELECT h.seq, h.entry FROM webhook_history h
+SELECT dead.seq, dead.event_id, coalesce((SELECT message_bytes FROM events e WHERE e.seq = dead.seq), 0)::integer AS text_bytes
+FROM (
+    SELECT h.seq, h.entry, h.event_id FROM webhook_history h
     WHERE h.status = 'dead' AND h.lane = $1 AND h.attempted ORDER BY h.started_at DESC, h.seq DESC LIMIT 1
-) dead JOIN events e ON e.seq = dead.seq
+) dead
 WHERE dead.entry = (SELECT max(later.entry) FROM webhook_history later WHERE later.lane = $1 AND later.seq = dead.seq)
 `
 
 type GetLastOutlivedRow struct {
-	Seq          int64  `json:"seq"`
-	ID           ids.ID `json:"id"`
-	MessageBytes int32  `json:"message_bytes"`
+	Seq       int64  `json:"seq"`
+	EventID   ids.ID `json:"event_id"`
+	TextBytes int32  `json:"text_bytes"`
 }
 
-// The delivery that last died of a failed attempt, unless it has been sent since or its event has gone.
+// The delivery that last outlived its retries, unless it has been sent since. Nothing else dies of an attempt.
 func (q *Queries) GetLastOutlived(ctx context.Context, lane int32) (GetLastOutlivedRow, error) {
 	row := q.db.QueryRow(ctx, getLastOutlived, lane)
 	var i GetLastOutlivedRow
-	err := row.Scan(&i.Seq, &i.ID, &i.MessageBytes)
+	err := row.Scan(&i.Seq, &i.EventID, &i.TextBytes)
 	return i, err
 }
 
@@ -316,12 +317,15 @@ func (q *Queries) ListHours(ctx context.Context, lane int32, firstHour time.Time
 }
 
 const listLanes = `-- name: ListLanes :many
-SELECT l.lane, ((SELECT id FROM webhook_subscriptions s WHERE s.lane = l.lane) IS NULL)::boolean AS orphaned FROM webhook_lanes l ORDER BY l.lane
+SELECT l.lane, ((SELECT id FROM webhook_subscriptions s WHERE s.lane = l.lane) IS NULL)::boolean AS orphaned,
+       coalesce((SELECT state_cause FROM webhook_subscriptions s WHERE s.lane = l.lane), '')::text AS state_cause
+FROM webhook_lanes l ORDER BY l.lane
 `
 
 type ListLanesRow struct {
-	Lane     int32 `json:"lane"`
-	Orphaned bool  `json:"orphaned"`
+	Lane       int32  `json:"lane"`
+	Orphaned   bool   `json:"orphaned"`
+	StateCause string `json:"state_cause"`
 }
 
 func (q *Queries) ListLanes(ctx context.Context) ([]ListLanesRow, error) {
@@ -333,7 +337,7 @@ func (q *Queries) ListLanes(ctx context.Context) ([]ListLanesRow, error) {
 	var items []ListLanesRow
 	for rows.Next() {
 		var i ListLanesRow
-		if err := rows.Scan(&i.Lane, &i.Orphaned); err != nil {
+		if err := rows.Scan(&i.Lane, &i.Orphaned, &i.StateCause); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -215,6 +215,50 @@ func TestMaxAgeIsCheckedOnlyAfterAFailure(t *testing.T) {
 	w.arrives("a", "b", "b", "c", "missed")
 }
 
+// outlive has a subscription disabled by the age of the delivery of text.
+func (w *world) outlive(text string) subscription {
+	s := w.subscribe(nil)
+	s.enter("paused")
+	w.post(text)
+	s.becomes("pending_count", "1")
+	w.Clock.Advance(w.Config.Webhook.RetryMaxAge)
+	w.receiver.Answer(outgoingtest.Status(http.StatusInternalServerError))
+	s.enter("active")
+	s.becomes("state", "disabled").Has("state_cause", "retry_max_age")
+	w.receiver.Answer(accept)
+	return s
+}
+
+func TestCatchUpFindsTheOutlivedDeliveryAfterRetention(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, func(c *config.Config) { c.Retention.WebhookDeliveries = time.Hour })
+	s := w.outlive("a")
+	w.Clock.Advance(2 * time.Hour)
+	old := w.Node
+	w.Node = w.Join()
+	w.sql("TRUNCATE river_job")
+	stop(t, old)
+	servertest.Eventually(t, "retention", func() bool {
+		return w.count("river_job WHERE state = 'completed' AND args->>'name' = 'delivery retention'") > 0
+	})
+	s.patch(J{"state": "active", "catch_up": true}).Want(http.StatusOK)
+	w.arrives("a", "a")
+}
+
+func TestCatchUpNamesAnOutlivedEventThatHasExpired(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	s := w.outlive("a")
+	w.sql(`WITH gone AS (DELETE FROM events WHERE seq <= (SELECT max(seq) FROM webhook_history) RETURNING seq)
+		UPDATE log_head SET (expired_seq, floor_seq) = (SELECT max(seq), max(seq) FROM gone)`)
+	w.post("missed")
+	s.patch(J{"state": "active", "catch_up": true}).Want(http.StatusOK)
+	w.arrives("a", "missed")
+	if named := w.count("audit_events WHERE details::text LIKE '%lost_from_seq%'"); named != 1 {
+		t.Errorf("%d audit entries name the loss", named)
+	}
+}
+
 func TestSignalsSayWhatHappenedAndNoSecret(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, quickRetries)

@@ -27,11 +27,12 @@ WHERE h.status IN ('failed', 'dead')
 ORDER BY h.status DESC, h.lane DESC, h.seq DESC LIMIT @max_rows;
 
 -- name: GetLastOutlived :one
--- The delivery that last died of a failed attempt, unless it has been sent since or its event has gone.
-SELECT e.seq, e.id, e.message_bytes FROM (
-    SELECT h.seq, h.entry FROM webhook_history h
+-- The delivery that last outlived its retries, unless it has been sent since. Nothing else dies of an attempt.
+SELECT dead.seq, dead.event_id, coalesce((SELECT message_bytes FROM events e WHERE e.seq = dead.seq), 0)::integer AS text_bytes
+FROM (
+    SELECT h.seq, h.entry, h.event_id FROM webhook_history h
     WHERE h.status = 'dead' AND h.lane = @lane AND h.attempted ORDER BY h.started_at DESC, h.seq DESC LIMIT 1
-) dead JOIN events e ON e.seq = dead.seq
+) dead
 WHERE dead.entry = (SELECT max(later.entry) FROM webhook_history later WHERE later.lane = @lane AND later.seq = dead.seq);
 
 -- name: ListEventTypes :many
@@ -51,7 +52,9 @@ SET succeeded = h.succeeded + excluded.succeeded, failed = h.failed + excluded.f
 SELECT * FROM webhook_hours WHERE lane = @lane AND hour >= @first_hour;
 
 -- name: ListLanes :many
-SELECT l.lane, ((SELECT id FROM webhook_subscriptions s WHERE s.lane = l.lane) IS NULL)::boolean AS orphaned FROM webhook_lanes l ORDER BY l.lane;
+SELECT l.lane, ((SELECT id FROM webhook_subscriptions s WHERE s.lane = l.lane) IS NULL)::boolean AS orphaned,
+       coalesce((SELECT state_cause FROM webhook_subscriptions s WHERE s.lane = l.lane), '')::text AS state_cause
+FROM webhook_lanes l ORDER BY l.lane;
 
 -- name: ExpireHours :exec
 DELETE FROM webhook_hours WHERE lane = @lane AND hour < @before;

@@ -14,6 +14,9 @@ func (s *Service) Expire(ctx context.Context, before time.Time, batch int32) err
 	lanes, err := s.db.ListLanes(ctx)
 	for i := 0; i < len(lanes) && err == nil; i++ {
 		lane := lanes[i].Lane
+		if Cause(lanes[i].StateCause) == CauseMaxAge { // A catch-up finds the delivery that died in its history.
+			continue
+		}
 		if !lanes[i].Orphaned {
 			err = s.expireLane(ctx, lane, before, s.firstHour(), batch)
 			continue

@@ -100,13 +100,14 @@ func (tx *stateTx) enterAsOwner(ctx context.Context, sub *db.WebhookSubscription
 	c.CatchUp = c.CatchUp || c.State == db.SubscriptionStatePaused // The resume that follows could not ask for it.
 	details := []audit.Detail{audit.With("catch_up", c.CatchUp)}
 	if c.CatchUp {
-		if sub.StartSeq < head.ExpiredSeq {
-			details = append(details, lost(sub.StartSeq, head.ExpiredSeq)...)
-		}
-		if err := addBackfill(ctx, tx.Tx, sub, max(sub.StartSeq, head.ExpiredSeq), head.Seq, nil); err != nil {
+		after, err := tx.requeueOutlived(ctx, sub, head.ExpiredSeq)
+		if err != nil {
 			return err
 		}
-		if err := tx.requeueOutlived(ctx, sub); err != nil {
+		if after < head.ExpiredSeq {
+			details = append(details, lost(after, head.ExpiredSeq)...)
+		}
+		if err := addBackfill(ctx, tx.Tx, sub, max(sub.StartSeq, head.ExpiredSeq), head.Seq, nil); err != nil {
 			return err
 		}
 	}
@@ -114,21 +115,22 @@ func (tx *stateTx) enterAsOwner(ctx context.Context, sub *db.WebhookSubscription
 	return tx.enter(ctx, sub, c.State, CauseOwner, details...)
 }
 
-// requeueOutlived queues the delivery whose age disabled sub. It is the first that the receiver missed.
-func (tx *stateTx) requeueOutlived(ctx context.Context, sub *db.WebhookSubscription) error {
+// requeueOutlived queues the delivery whose age disabled sub, if one did and its event is still kept. It returns
+// the seq after which the receiver has missed events.
+func (tx *stateTx) requeueOutlived(ctx context.Context, sub *db.WebhookSubscription, expiredSeq int64) (after int64, err error) {
 	if Cause(sub.StateCause) != CauseMaxAge {
-		return nil
+		return sub.StartSeq, nil
 	}
-	e, err := tx.GetLastOutlived(ctx, sub.Lane)
+	d, err := tx.GetLastOutlived(ctx, sub.Lane)
 	if postgres.IsNoRows(err) {
-		return nil
+		return sub.StartSeq, nil
 	}
-	if err != nil {
-		return err
+	if err == nil && d.Seq > expiredSeq {
+		err = tx.Requeue(ctx, db.RequeueParams{
+			Lane: sub.Lane, Now: tx.Now, Replay: true, Seqs: []int64{d.Seq}, EventIds: []ids.ID{d.EventID}, TextBytes: []int32{d.TextBytes},
+		})
 	}
-	return tx.Requeue(ctx, db.RequeueParams{
-		Lane: sub.Lane, Now: tx.Now, Replay: true, Seqs: []int64{e.Seq}, EventIds: []ids.ID{e.ID}, TextBytes: []int32{e.MessageBytes},
-	})
+	return d.Seq - 1, err
 }
 
 // halt pauses or disables sub, as one of [halts] has it, and says so in its channel.
