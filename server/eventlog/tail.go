@@ -38,8 +38,10 @@ func (l *Log) Follow(ctx context.Context, after int64) (page Page, changed <-cha
 		}
 	}
 	if after < s.from {
+		ctx, cancel := context.WithTimeout(ctx, followTimeout)
+		defer cancel()
 		changed = l.Changed()
-		page, err = l.readInTime(ctx, after)
+		page, err = l.Read(ctx, after)
 		return page, changed, err
 	}
 	page = s.Page
@@ -48,20 +50,26 @@ func (l *Log) Follow(ctx context.Context, after int64) (page Page, changed <-cha
 	return page, s.changed, nil
 }
 
-// outdated reports whether s has to be extended for a reader. One that is behind s has no use for it.
+// outdated reports whether s has to be extended for a reader.
 func (l *Log) outdated(s *stretch, after int64) bool {
-	if s == nil || after < s.from {
-		return s == nil
+	if s == nil {
+		return true
+	}
+	if after < s.from { // The reader is behind, and reads for itself.
+		return false
 	}
 	select {
 	case <-s.changed:
 		return true
 	default:
-		return s.Rights < l.Versions.Known() || after > s.Seq || after == s.Seq && s.More
+		usedUp := after > s.Seq || after == s.Seq && s.More
+		return usedUp || s.Rights < l.Versions.Known()
 	}
 }
 
 func (l *Log) extend(ctx context.Context, after int64) (*stretch, error) {
+	ctx, cancel := context.WithTimeout(ctx, followTimeout) // The wait for the lock counts, so that in a stall all give up together.
+	defer cancel()
 	l.tail.extending.Lock()
 	defer l.tail.extending.Unlock()
 	old := l.tail.newest.Load()
@@ -70,7 +78,7 @@ func (l *Log) extend(ctx context.Context, after int64) (*stretch, error) {
 	}
 	old = cmp.Or(old, &stretch{})
 	start, changed := max(after, old.Seq), l.Changed()
-	page, err := l.readInTime(ctx, start)
+	page, err := l.Read(ctx, start)
 	if err != nil {
 		return nil, err
 	}
@@ -82,12 +90,6 @@ func (l *Log) extend(ctx context.Context, after int64) (*stretch, error) {
 	}
 	l.tail.newest.Store(s)
 	return s, nil
-}
-
-func (l *Log) readInTime(ctx context.Context, after int64) (Page, error) {
-	ctx, cancel := context.WithTimeout(ctx, followTimeout)
-	defer cancel()
-	return l.Read(ctx, after)
 }
 
 // lastPage returns the newest events, up to one page, and the seq that they follow.
