@@ -34,12 +34,9 @@ func (d *DB) ReadThenWrite(ctx context.Context, read, write func(*db.Queries) er
 	}
 	defer conn.Release()
 
-	p := &pipeline{to: conn, first: "BEGIN"}
+	p := &pipeline{to: conn, stage: reading}
 	if err = read(db.New(p)); err == nil {
-		if p.first == "" {
-			p.last = "COMMIT"
-		}
-		p.first = ""
+		p.stage = writing
 		err = p.run(ctx, write)
 	}
 	if err != nil && conn.Conn().PgConn().TxStatus() != idle {
@@ -55,12 +52,22 @@ const idle = 'I'
 type pipeline struct {
 	to   Batcher
 	held []*pgx.QueuedQuery
-	// first and last, if set, are statements that go around those of the next round trip.
-	first, last string
+	// stage is how far [DB.ReadThenWrite] has come, and begun says that it has sent its BEGIN.
+	stage stage
+	begun bool
 }
 
+type stage int8
+
+const (
+	reading stage = iota + 1
+	writing
+	committed
+)
+
 func (p *pipeline) run(ctx context.Context, fn func(*db.Queries) error) error {
-	if err := fn(db.New(p)); err != nil || len(p.held) == 0 && p.last == "" {
+	err := fn(db.New(p))
+	if owesCommit := p.begun && p.stage == writing; err != nil || len(p.held) == 0 && !owesCommit {
 		return err
 	}
 	return p.send(ctx).Close()
@@ -72,20 +79,24 @@ func (p *pipeline) Exec(_ context.Context, sql string, args ...any) (pgconn.Comm
 }
 
 func (p *pipeline) hold(sql string, args []any) {
+	if p.stage == committed {
+		panic("a query follows one that returned rows, and so would run after the commit")
+	}
 	p.held = append(p.held, &pgx.QueuedQuery{SQL: sql, Arguments: args})
 }
 
 // send sends the held statements, and returns with the results of the newest one next.
 func (p *pipeline) send(ctx context.Context) pgx.BatchResults {
-	batch := &pgx.Batch{QueuedQueries: p.held}
-	if p.first != "" {
-		batch.QueuedQueries = slices.Insert(p.held, 0, &pgx.QueuedQuery{SQL: p.first})
+	if p.stage == reading && !p.begun {
+		p.held, p.begun = slices.Insert(p.held, 0, &pgx.QueuedQuery{SQL: "BEGIN"}), true
 	}
-	earlier := batch.Len() - 1
-	if p.last != "" {
-		batch.Queue(p.last)
+	batch, earlier := &pgx.Batch{QueuedQueries: p.held}, max(len(p.held)-1, 0)
+	p.held = nil
+	if p.stage == writing {
+		if p.stage = committed; p.begun {
+			batch.Queue("COMMIT")
+		}
 	}
-	*p = pipeline{to: p.to}
 
 	results := p.to.SendBatch(ctx, batch)
 	for range earlier {

@@ -86,6 +86,16 @@ func aRow(t *testing.T) func(*db.Queries) error {
 	return func(q *db.Queries) error { _, err := q.GetRightsVersion(t.Context()); return err }
 }
 
+func TestNoQueryRunsAfterTheCommit(t *testing.T) {
+	database := open(t, "")
+	defer func() {
+		if recover() == nil {
+			t.Error("a second query for rows was let through")
+		}
+	}()
+	_ = database.ReadThenWrite(t.Context(), aRow(t), func(q *db.Queries) error { return errors.Join(aRow(t)(q), aRow(t)(q)) })
+}
+
 func TestReadThenWriteIsOneTransaction(t *testing.T) {
 	database, ctx := open(t, ""), t.Context()
 	errLate := errors.New("late")
