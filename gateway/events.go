@@ -38,7 +38,7 @@ func (g *Gateway) serveEvents(w http.ResponseWriter, r *http.Request, _ map[stri
 			if events == nil {
 				events = StartEventStream(w)
 			}
-			if events.Write(g.encoded.Get(batch, func() []byte { return encodeBatch(batch) })) != nil {
+			if events.Write(g.encode(batch)) != nil {
 				return
 			}
 		case events == nil:
@@ -48,6 +48,13 @@ func (g *Gateway) serveEvents(w http.ResponseWriter, r *http.Request, _ map[stri
 			_ = events.Write(fmt.Appendf(nil, "event: error\ndata: %s\n\n", reason))
 		}
 	}
+}
+
+func (g *Gateway) encode(batch *bothyv1.WatchEventsResponse) []byte {
+	if len(batch.GetItems()) == 0 { // No other stream has it.
+		return encodeBatch(batch)
+	}
+	return g.encoded.Get(batch, func() []byte { return encodeBatch(batch) })
 }
 
 func encodeBatch(batch *bothyv1.WatchEventsResponse) []byte {

@@ -45,7 +45,7 @@ func (v *visit) newestSeq() (int64, error) {
 		}
 		return first.GetSeq(), nil
 	}
-	return 0, v.ctx.Err()
+	return 0, errReaderGone
 }
 
 // live streams what follows the query's "after". It renders from the events alone, so a busy channel

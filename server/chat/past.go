@@ -81,7 +81,9 @@ func (b past) held(post *Post, now time.Time) *db.GetSlotsRow {
 	}
 	changedAt, since := cmp.Or(held.Message.EditedAt, &held.Message.CreatedAt), post.Slot.Since
 	reopened := held.Closed && !post.Slot.Close
-	if laterStory := since.After(changedAt.Add(clockSkew)) && since.Before(now.Add(clockSkew)); reopened || laterStory {
+	// See [Slot.Since]. A start in the future says only that the sender's clock is wrong.
+	laterStory := since.After(changedAt.Add(clockSkew)) && since.Before(now.Add(clockSkew))
+	if reopened || laterStory {
 		return nil
 	}
 	return held

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/authz"
 	"example.com/bothy/server/eventlog"
 	"example.com/bothy/server/fault"
 	"example.com/bothy/server/ids"
@@ -141,4 +142,16 @@ func compose(post *Post, m db.Message) *eventlog.Message {
 		Message: m, ChannelID: post.Place.ID,
 		Author: db.Principal{ID: a.ID, Kind: a.Kind, Handle: a.Handle, DisplayName: a.DisplayName},
 	}
+}
+
+func originOf(author authz.Actor) db.MessageOrigin {
+	switch {
+	case author.ID == authz.System.ID:
+		return db.MessageOriginSystem
+	case author.Kind == db.PrincipalKindUser:
+		return db.MessageOriginHuman
+	case author.Kind == db.PrincipalKindAgent:
+		return db.MessageOriginAgent
+	}
+	return db.MessageOriginApp
 }

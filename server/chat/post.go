@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/bothy/gen/db"
 	"example.com/bothy/server/authz"
 	"example.com/bothy/server/eventlog"
 	"example.com/bothy/server/ids"
@@ -91,53 +90,4 @@ func (s *Service) Post(ctx context.Context, p *Post) (Posted, error) {
 		p.Then = append(p.Then, func(ctx context.Context, tx *eventlog.Tx, _ *Posted) error { return rider(ctx, tx) })
 	}
 	return s.writer.submit(ctx, p)
-}
-
-// Notice is something that Bothy itself has to say.
-type Notice struct {
-	Channel ids.ID
-	// Thread takes the notice if it is set and still in the channel.
-	Thread ids.ID
-	// Title is used in a forum, where the notice needs a thread of its own.
-	Title   string
-	Content string
-}
-
-// Notify posts a notice in the transaction of the change that it reports, so that there is exactly one.
-// An archived channel gets none.
-func (s *Service) Notify(ctx context.Context, tx *eventlog.Tx, n Notice) error {
-	place, err := loadPlace(ctx, tx.Queries, n.Channel)
-	if err != nil || place.ArchivedAt != nil {
-		return err
-	}
-	post := &Post{Author: authz.System, Place: place, Content: n.Content, Thread: place.MainThreadID}
-	if !n.Thread.IsZero() {
-		channel, err := tx.GetThreadChannel(ctx, n.Thread)
-		if err != nil {
-			return err
-		}
-		if channel == n.Channel {
-			post.Thread = n.Thread
-		}
-	}
-	if post.Thread.IsZero() {
-		title := []rune(n.Title)
-		post.Title = string(title[:min(len(title), s.limits.TitleChars)])
-	}
-	p := plan{now: tx.Now}
-	p.create(post, ids.New(), ids.New())
-	s.writer.count(ctx, &p)
-	return p.storeIn(ctx, tx)
-}
-
-func originOf(author authz.Actor) db.MessageOrigin {
-	switch {
-	case author.ID == authz.System.ID:
-		return db.MessageOriginSystem
-	case author.Kind == db.PrincipalKindUser:
-		return db.MessageOriginHuman
-	case author.Kind == db.PrincipalKindAgent:
-		return db.MessageOriginAgent
-	}
-	return db.MessageOriginApp
 }

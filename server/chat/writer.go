@@ -191,12 +191,12 @@ func (w *writer) attempt(ctx context.Context, group []*item, lostAttempt bool) (
 		err = w.log.Write(ctx, actor, func(tx *eventlog.Tx) error {
 			err := decide(tx.Queries)
 			if err == nil && lostAttempt && len(before.stored) == 0 {
-				err = tx.LockLog(ctx, int64(rights))
+				err = tx.LockLog(ctx, int64(rights)) // It did not commit, so the rights have to hold after all.
 			}
 			if err != nil {
 				return err
 			}
-			tx.Now = p.now
+			tx.Now = p.now // What follows up on a post bears its time.
 			if err := p.storeIn(ctx, tx); err != nil {
 				return err
 			}

@@ -108,6 +108,11 @@ func (s *Service) Parse(sender *Sender, r format.Request) (format.Message, error
 	return s.Parser.Parse(r, sender.hook.program)
 }
 
+// ParseNative checks a post that came as fields.
+func (s *Service) ParseNative(post format.NativePost) (format.Message, error) {
+	return s.Parser.Native(post)
+}
+
 // due reports whether every has passed since the time in last, and then restarts it. Of callers that
 // race, one is told so.
 func due(last *atomic.Int64, now time.Time, every time.Duration) bool {

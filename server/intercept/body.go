@@ -9,6 +9,9 @@ import (
 	"example.com/bothy/server/fault"
 )
 
+// promptBody is how soon a body must have arrived for its call to go on without a fresh timeout.
+const promptBody = 10 * time.Millisecond
+
 // loadBody has an HTTP body read into the request. gRPC has done that before the chain began, and is
 // held to the same limit.
 func (c *Chain) loadBody(ctx context.Context, call *Call, next next) error {
@@ -29,7 +32,7 @@ func (c *Chain) loadBody(ctx context.Context, call *Call, next next) error {
 	if call.loadErr != nil {
 		return call.loadErr
 	}
-	if time.Since(began) > c.Timeout/100 { // A slow upload must not use up the time for storing it.
+	if time.Since(began) > promptBody { // A slow upload must not use up the time for storing it.
 		return c.timed(call, next)
 	}
 	return next(ctx, call)

@@ -42,7 +42,7 @@ func (c *Chain) steps() []step {
 		// Before authorize, which takes its target from the request.
 		{"validation", c.validate},
 		{"authorize", c.authorize},
-		// After authorize, so that only a known caller holds a place in a line.
+		// After authorize, so that a call that would be refused holds no place in a line.
 		{"turn", c.takeTurn},
 		// Last, so that a replay goes only to a caller who is still authorized.
 		{"idempotency", c.once},

@@ -33,8 +33,8 @@ func (c *codec) Unmarshal(data mem.BufferSlice, request any) error {
 
 // Marshal encodes a batch of events once for all the streams that share it.
 func (c *codec) Marshal(answer any) (mem.BufferSlice, error) {
-	batch, shared := answer.(*bothyv1.WatchEventsResponse)
-	if !shared {
+	batch, _ := answer.(*bothyv1.WatchEventsResponse)
+	if len(batch.GetItems()) == 0 {
 		return c.CodecV2.Marshal(answer)
 	}
 	return c.batches.Get(batch, func() mem.BufferSlice {

@@ -56,7 +56,7 @@ func (c *Chain) readPost(call *Call) (err error) {
 		if post.Body, err = (proto.MarshalOptions{Deterministic: true}).Marshal(n); err != nil {
 			return err
 		}
-		post.Message, err = c.Incoming.Parser.Native(format.NativePost{
+		post.Message, err = c.Incoming.ParseNative(format.NativePost{
 			ContentMD: n.GetContentMd(), Title: n.GetTitle(), ThreadID: n.GetThreadId(), ClientMsgID: n.GetClientMsgId(), Key: n.GetKey(),
 		})
 	} else {

@@ -94,10 +94,16 @@ type localStream struct {
 }
 
 func (s *localStream) SendMsg(batch any) error {
-	if s.ctx.Err() == nil && !s.yield(batch.(*bothyv1.WatchEventsResponse), nil) {
-		s.leave()
+	stays := false
+	defer func() {
+		if !stays { // That goes for a reader that panics, too.
+			s.leave()
+		}
+	}()
+	if stays = s.ctx.Err() == nil && s.yield(batch.(*bothyv1.WatchEventsResponse), nil); !stays {
+		return context.Canceled
 	}
-	return s.ctx.Err()
+	return nil
 }
 
 func (s *localStream) Context() context.Context   { return s.ctx }

@@ -23,7 +23,8 @@ type Events struct {
 	batches memo.Last[batchKey, *bothyv1.WatchEventsResponse]
 }
 
-// batchKey names a batch that holds every event from first up to seq.
+// batchKey names a batch that holds every event from first up to seq. An event that has been read again, as
+// it is after a deletion, is another pointer.
 type batchKey struct {
 	first *eventlog.Event
 	seq   int64
@@ -67,7 +68,8 @@ func (s *Events) batchOf(events []*eventlog.Event, seq int64) *bothyv1.WatchEven
 	convert := func() *bothyv1.WatchEventsResponse {
 		return &bothyv1.WatchEventsResponse{Items: convertAll(events, eventOf), Seq: seq}
 	}
-	if len(events) == 0 || events[0].Seq+int64(len(events))-1 != seq { // Another reader may see another choice.
+	// Only a batch from which nothing was left out is the same for every reader, whatever their rights.
+	if complete := len(events) > 0 && events[0].Seq+int64(len(events))-1 == seq; !complete {
 		return convert()
 	}
 	return s.batches.Get(batchKey{events[0], seq}, convert)

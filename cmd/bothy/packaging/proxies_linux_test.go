@@ -127,6 +127,9 @@ auth_type = any
 			})
 		}
 		senders.Wait()
+		for i, status := range []int{http.StatusCreated, http.StatusOK} { // An update in place takes two round trips.
+			n.post(url, fmt.Sprintf(`{"content_md": "Version %d", "key": %q}`, i, mode), status)
+		}
 		first.post(url, "From the other node to "+mode, http.StatusCreated)
 		tail.await("From the other node to " + mode)
 		n.stop()
