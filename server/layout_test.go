@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"server/eventlog", "server/authz", "server/audit"},
 	{"server/postgres", "server/jobs", "server/telemetry", "migrations"},
 	{"gateway"},
-	{"gen", "server/admission", "server/ratelimit", "server/exchange", "server/fault", "server/groupcommit", "server/ids", "server/memo", "server/secret", "server/words"},
+	{"gen", "server/admission", "server/ratelimit", "server/exchange", "server/fault", "server/groupcommit", "server/ids", "server/memo", "server/secret", "server/typed", "server/words"},
 }
 
 const firstDomain, lastDomain = 3, 8

@@ -16,8 +16,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/redis/go-redis/v9"
 
-	"example.com/bothy/gateway/typed"
 	"example.com/bothy/server/secret"
+	"example.com/bothy/server/typed"
 )
 
 // Counts and sizes fit 32 bits, so that no consumer has to guard a conversion.

@@ -21,11 +21,11 @@ import (
 	"example.com/bothy/cmd/bothy/internal/cli/job"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	"example.com/bothy/cmd/bothy/internal/input"
-	"example.com/bothy/gateway/typed"
 	"example.com/bothy/server/exchange"
 	"example.com/bothy/server/fault"
 	"example.com/bothy/server/ids"
 	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/typed"
 )
 
 // reporter posts how a job went.

@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/bothy/gateway/typed"
 	bothyv1 "example.com/bothy/gen/bothy/v1"
+	"example.com/bothy/server/typed"
 )
 
 const day = 24 * time.Hour
