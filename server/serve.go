@@ -35,7 +35,7 @@ const (
 	// A call that waits for its turn holds grpcStreamWindow at most, so that must not grow as it does by default.
 	grpcStreamWindow, grpcConnWindow = 64 << 10, 1 << 20
 	// grpcReadBuffer is paid for each connection, also an idle one. A larger frame is read past it.
-	grpcReadBuffer = 2 << 10
+	grpcReadBuffer = 1 << 10
 	http2Streams   = 100
 )
 
