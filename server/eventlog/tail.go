@@ -68,14 +68,15 @@ func (l *Log) outdated(s *stretch, after int64) bool {
 }
 
 func (l *Log) extend(ctx context.Context, after int64) (*stretch, error) {
-	ctx, cancel := context.WithTimeout(ctx, followTimeout) // The wait for the lock counts, so that in a stall all give up together.
-	defer cancel()
+	deadline := time.Now().Add(followTimeout) // The wait for the lock counts, so that in a stall all give up together.
 	l.tail.extending.Lock()
 	defer l.tail.extending.Unlock()
 	old := l.tail.newest.Load()
 	if !l.outdated(old, after) {
 		return old, nil
 	}
+	ctx, cancel := context.WithDeadline(ctx, deadline) // Only now, because most followers never get here.
+	defer cancel()
 	old = cmp.Or(old, &stretch{})
 	start, changed := max(after, old.Seq), l.Changed()
 	page, err := l.Read(ctx, start)
