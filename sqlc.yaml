@@ -2,7 +2,7 @@ version: "2"
 sql:
   - engine: postgresql
     schema: migrations
-    queries: server/*/*.sql
+    queries: ["server/*/*.sql", "server/*/*/*.sql"]
     gen:
       go:
         package: db
@@ -14,8 +14,8 @@ sql:
         initialisms: [id, url, md, totp, hmac]
         overrides:
           # The zero ID is NULL, so one type serves both.
-          - {db_type: uuid, go_type: example.com/bothy/server/ids.ID}
-          - {db_type: uuid, nullable: true, go_type: example.com/bothy/server/ids.ID}
+          - {db_type: uuid, go_type: example.com/bothy/server/base/ids.ID}
+          - {db_type: uuid, nullable: true, go_type: example.com/bothy/server/base/ids.ID}
           - {db_type: timestamptz, go_type: time.Time}
           - {db_type: pg_catalog.timestamptz, go_type: time.Time}
           - {db_type: timestamptz, nullable: true, go_type: {import: time, type: Time, pointer: true}}

@@ -13,9 +13,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/admission"
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/api/admission"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/fault"
 )
 
 // A client that writes its whole body before it reads gets a reset in place of an early answer, unless
@@ -30,8 +30,8 @@ type body struct {
 	release func()
 }
 
-// load implements [exchange.Exchange.Load].
-func (b *body) load(ctx context.Context, request proto.Message, limit exchange.Limit) (err error) {
+// load implements [call.Info.Load].
+func (b *body) load(ctx context.Context, request proto.Message, limit call.Limit) (err error) {
 	if encoding := b.request.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
 		return fault.New(fault.UnsupportedMediaType, "Send the body without compression and without Content-Encoding.")
 	}
@@ -51,7 +51,7 @@ func (b *body) load(ctx context.Context, request proto.Message, limit exchange.L
 	return err
 }
 
-func (b *body) readAll(ctx context.Context, limit exchange.Limit, stranger bool) (_ []byte, err error) {
+func (b *body) readAll(ctx context.Context, limit call.Limit, stranger bool) (_ []byte, err error) {
 	size := b.request.ContentLength
 	if size > limit.Bytes {
 		return nil, fault.TooLarge("The body", limit.Key, limit.Bytes)

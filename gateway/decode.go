@@ -19,7 +19,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 )
 
 // decodeRequest adds a JSON body to a request that already holds the parameters of its path and query.

@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/fault"
 )
 
 const testDepth = 4
@@ -66,7 +66,7 @@ func TestWhatIsEncodedIsDecoded(t *testing.T) {
 				Name: rapid.String().Draw(t, "name"), Delivery: &bothyv1.ManifestDelivery{EventsUrl: rapid.String().Draw(t, "url")},
 			},
 		}
-		body, _ := exchange.JSON.Marshal(want)
+		body, _ := call.JSON.Marshal(want)
 		if got, err := decodeApp(string(body), ""); err != nil || !proto.Equal(got, want) {
 			t.Fatalf("%s: got %v, %v", body, got, err)
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/grpc-ecosystem/grpc-gateway/v2/utilities"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/fault/rpcerr"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/fault/rpcerr"
 )
 
 // stalledAfter is how long a reader may leave one write untaken before it is dropped.
@@ -22,7 +22,7 @@ const stalledAfter = 30 * time.Second
 // serveEvents is WatchEvents as server-sent events.
 func (g *Gateway) serveEvents(w http.ResponseWriter, r *http.Request, _ map[string]string) {
 	query := r.URL.Query()
-	if last := exchange.From(r.Context()).Header.Get("Last-Event-Id"); last != "" {
+	if last := call.From(r.Context()).Header.Get("Last-Event-Id"); last != "" {
 		query.Set("after", last)
 	}
 	request := &bothyv1.WatchEventsRequest{}
@@ -61,7 +61,7 @@ func encodeBatch(batch *bothyv1.WatchEventsResponse) []byte {
 	var out bytes.Buffer
 	var last int64 = -1
 	for _, event := range batch.GetItems() {
-		data, _ := exchange.JSON.Marshal(event) // Its text has come out of the database, so it is valid.
+		data, _ := call.JSON.Marshal(event) // Its text has come out of the database, so it is valid.
 		last = event.GetSeq()
 		fmt.Fprintf(&out, "id: %d\ndata: %s\n\n", last, data)
 	}

@@ -19,10 +19,10 @@ import (
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/gen/openapi"
-	"example.com/bothy/server/admission"
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/fault/rpcerr"
-	"example.com/bothy/server/memo"
+	"example.com/bothy/server/api/admission"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/fault/rpcerr"
+	"example.com/bothy/server/base/memo"
 )
 
 const apiRoot = "/api/v1"
@@ -89,7 +89,7 @@ func (g *Gateway) Internal(ctx context.Context, rest http.Handler) (http.Handler
 
 func (g *Gateway) newMux() *runtime.ServeMux {
 	return runtime.NewServeMux(
-		runtime.WithMarshalerOption(runtime.MIMEWildcard, answerMarshaler{&runtime.HTTPBodyMarshaler{Marshaler: &runtime.JSONPb{MarshalOptions: exchange.JSON}}}),
+		runtime.WithMarshalerOption(runtime.MIMEWildcard, answerMarshaler{&runtime.HTTPBodyMarshaler{Marshaler: &runtime.JSONPb{MarshalOptions: call.JSON}}}),
 		runtime.WithDisablePathLengthFallback(), // It would read a form before any check.
 		runtime.WithForwardResponseOption(writeStatus),
 		runtime.WithForwardResponseRewriter(chooseBody),
@@ -102,11 +102,11 @@ func (g *Gateway) newMux() *runtime.ServeMux {
 	)
 }
 
-// edge starts the exchange of each request, and holds its body back until the chain asks for it.
+// edge makes the [call.Info] of each request, and holds its body back until the chain asks for it.
 func (g *Gateway) edge(api http.Handler, proxies []netip.Prefix, rest http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		e := exchange.New(exchange.ClientIP(r.RemoteAddr, r.Header, proxies), r.Header, w.Header())
-		inner := r.WithContext(exchange.With(r.Context(), e))
+		e := call.New(call.ClientIP(r.RemoteAddr, r.Header, proxies), r.Header, w.Header())
+		inner := r.WithContext(call.With(r.Context(), e))
 
 		path := r.URL.Path
 		if strings.HasPrefix(path, "/hooks/") { // Rocket.Chat's clients build this path themselves.
@@ -139,7 +139,7 @@ var (
 )
 
 func writeStatus(ctx context.Context, w http.ResponseWriter, _ proto.Message) error {
-	e := exchange.From(ctx)
+	e := call.From(ctx)
 	switch {
 	case e.Status == http.StatusNoContent:
 		w.Header().Del("Content-Type")
@@ -152,7 +152,7 @@ func writeStatus(ctx context.Context, w http.ResponseWriter, _ proto.Message) er
 
 // chooseBody has the signature that the mux asks for.
 func chooseBody(ctx context.Context, answer proto.Message) (any, error) {
-	if text := exchange.From(ctx).Text; text != "" {
+	if text := call.From(ctx).Text; text != "" {
 		return &httpbody.HttpBody{Data: []byte(text)}, nil
 	}
 	return answer, nil

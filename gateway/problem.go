@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"strconv"
 
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/fault"
 )
 
 // problem is an error as RFC 9457 has it.
@@ -26,7 +26,7 @@ type problem struct {
 }
 
 func problemOf(r *http.Request, f *fault.Error) problem {
-	e := exchange.From(r.Context())
+	e := call.From(r.Context())
 	f = explainQuery(f)
 	return problem{
 		Type: "urn:bothy:problem:" + string(f.Code), Title: f.Code.Title(), Status: cmp.Or(e.Status, f.Code.Status()),
@@ -85,7 +85,7 @@ func (g *Gateway) unmatched(w http.ResponseWriter, r *http.Request, status int) 
 	if status == http.StatusMethodNotAllowed {
 		f = fault.New(fault.MethodNotAllowed, "This path takes another method: POST for a webhook. "+apiRoot+"/openapi.json lists them all.")
 	}
-	e := exchange.From(r.Context())
+	e := call.From(r.Context())
 	g.Logger.InfoContext(r.Context(), "request", "http.route", "unmatched", "http.response.status_code", f.Code.Status(),
 		"correlation_id", e.CorrelationID, "client.address", e.ClientIP.String())
 	writeProblem(w, r, f)

@@ -15,14 +15,14 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"example.com/bothy/migrations"
-	"example.com/bothy/server/backup"
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/ops/backup"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/outgoing"
-	"example.com/bothy/server/postgres"
-	"example.com/bothy/server/postgres/embedded"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
+	"example.com/bothy/server/store/postgres/embedded"
 )
 
 // Admin does what needs an instance's files and database rather than its API. If the embedded

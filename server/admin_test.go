@@ -13,9 +13,9 @@ import (
 	"github.com/pquerna/otp/totp"
 
 	"example.com/bothy/server"
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/instance"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/servertest"
 )
 

@@ -6,11 +6,11 @@ import (
 	"google.golang.org/grpc"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/identity"
-	"example.com/bothy/server/intercept"
-	"example.com/bothy/server/rpc"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/identity"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/api/intercept"
+	"example.com/bothy/server/api/rpc"
 )
 
 func (s *Server) newChain(draining context.Context, c *core) (*intercept.Chain, error) {
@@ -27,11 +27,11 @@ func (s *Server) newChain(draining context.Context, c *core) (*intercept.Chain, 
 			"channel_id":   c.chat.LocateChannel,
 			"thread_id":    c.chat.LocateThread,
 			"message_id":   c.chat.LocateMessage,
-			"run_id":       c.runs.Locate,
+			"run_id":       c.agents.Locate,
 			"webhook_id":   c.incoming.Locate,
 		},
-		BodyLimit:     exchange.Limit{Key: "http.max_json_body_bytes", Bytes: int64(s.cfg.HTTP.MaxJSONBodyBytes)},
-		HookBodyLimit: exchange.Limit{Key: "webhook_in.max_body_bytes", Bytes: int64(s.cfg.WebhookIn.MaxBodyBytes)},
+		BodyLimit:     call.Limit{Key: "http.max_json_body_bytes", Bytes: int64(s.cfg.HTTP.MaxJSONBodyBytes)},
+		HookBodyLimit: call.Limit{Key: "webhook_in.max_body_bytes", Bytes: int64(s.cfg.WebhookIn.MaxBodyBytes)},
 		Timeout:       s.cfg.Server.RequestTimeout,
 		Draining:      draining,
 	})
@@ -54,8 +54,8 @@ func (s *Server) registerPublic(r grpc.ServiceRegistrar, c *core) {
 	bothyv1.RegisterThreadServiceServer(r, rpc.Threads{Chat: c.chat})
 	bothyv1.RegisterMessageServiceServer(r, rpc.Messages{Chat: c.chat})
 	bothyv1.RegisterEventServiceServer(r, &rpc.Events{Log: c.log})
-	bothyv1.RegisterAgentServiceServer(r, rpc.Agents{Runs: c.runs})
-	bothyv1.RegisterRunServiceServer(r, rpc.Runs{Runs: c.runs})
+	bothyv1.RegisterAgentServiceServer(r, rpc.Agents{Runs: c.agents})
+	bothyv1.RegisterRunServiceServer(r, rpc.Runs{Runs: c.agents})
 	bothyv1.RegisterAppServiceServer(r, rpc.Apps{Apps: c.apps})
 	bothyv1.RegisterIncomingWebhookServiceServer(r, rpc.IncomingWebhooks{Incoming: c.incoming})
 	bothyv1.RegisterWebhookServiceServer(r, rpc.Webhooks{Outgoing: c.outgoing})

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"example.com/bothy/server/incoming"
-	"example.com/bothy/server/jobs"
+	"example.com/bothy/server/store/jobs"
 )
 
 // retentionBatch is how many rows one step of retention removes. It is small so that no post waits long.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/servertest"
 )
 

@@ -4,23 +4,23 @@ import (
 	"context"
 	"time"
 
+	"example.com/bothy/server/access/audit"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/grants"
+	"example.com/bothy/server/access/identity"
+	"example.com/bothy/server/agents"
+	"example.com/bothy/server/api/rpc"
 	"example.com/bothy/server/apps"
-	"example.com/bothy/server/audit"
-	"example.com/bothy/server/authz"
+	"example.com/bothy/server/base/egress"
+	"example.com/bothy/server/base/ratelimit"
 	"example.com/bothy/server/chat"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/grants"
-	"example.com/bothy/server/idempotency"
-	"example.com/bothy/server/identity"
 	"example.com/bothy/server/incoming"
 	"example.com/bothy/server/incoming/format"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/outgoing"
-	"example.com/bothy/server/outgoing/egress"
-	"example.com/bothy/server/postgres"
-	"example.com/bothy/server/ratelimit"
-	"example.com/bothy/server/rpc"
-	"example.com/bothy/server/runs"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/idempotency"
+	"example.com/bothy/server/store/postgres"
 )
 
 // core is the domains of one node.
@@ -34,7 +34,7 @@ type core struct {
 	identity    *identity.Service
 	grants      *grants.Service
 	chat        *chat.Service
-	runs        *runs.Service
+	agents      *agents.Service
 	apps        *apps.Service
 	incoming    *incoming.Service
 	outgoing    *outgoing.Service
@@ -68,7 +68,7 @@ func (s *Server) newCore(ctx context.Context, db *postgres.DB, now func() time.T
 	if c.chat, err = chat.New(c.log, limits, s.telemetry.Meter); err != nil {
 		return nil, err
 	}
-	c.runs = &runs.Service{Log: c.log, Chat: c.chat}
+	c.agents = &agents.Service{Log: c.log, Chat: c.chat}
 	c.apps = &apps.Service{Log: c.log}
 	c.incoming = incoming.New(incoming.Options{
 		Log: c.log, Chat: c.chat, Apps: c.apps, Pepper: c.keys.Pepper, PublicURL: s.PublicURL,
@@ -88,7 +88,7 @@ func (s *Server) newCore(ctx context.Context, db *postgres.DB, now func() time.T
 // subscribe lets the upper domains react to the lower ones, which cannot import them. Each reaction
 // commits with its cause.
 func (c *core) subscribe() {
-	c.chat.BeforeHumanPost = append(c.chat.BeforeHumanPost, c.runs.Trigger)
+	c.chat.BeforeHumanPost = append(c.chat.BeforeHumanPost, c.agents.Trigger)
 	c.chat.OnArchived = append(c.chat.OnArchived, incoming.RevokeOfChannel)
 	c.apps.OnUninstalled = append(c.apps.OnUninstalled, incoming.RevokeOfApp, c.outgoing.DisableUninstalled)
 	c.apps.OnInstalled = append(c.apps.OnInstalled, c.outgoing.SubscribeInstalled)

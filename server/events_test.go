@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/servertest"
 )
 

@@ -16,18 +16,16 @@ import (
 var layers = [][]string{
 	{"cmd", "proto", "docs", "server/servertest", "server/chaostest", "server/outgoing/outgoingtest"},
 	{"server"},
-	{"server/rpc", "server/intercept", "server/config"},
-	{"server/instance", "server/backup"},
-	{"server/incoming", "server/outgoing", "server/runs"},
-	{"server/apps", "server/chat", "server/grants"},
-	{"server/identity", "server/idempotency"},
-	{"server/eventlog", "server/authz", "server/audit"},
-	{"server/postgres", "server/jobs", "server/telemetry", "migrations"},
+	{"server/api", "server/ops/config"},
+	{"server/ops"},
+	{"server/incoming", "server/outgoing", "server/agents"},
+	{"server/apps", "server/chat"},
+	{"server/access", "server/store", "server/ops/telemetry", "migrations"},
 	{"gateway"},
-	{"gen", "server/admission", "server/ratelimit", "server/exchange", "server/fault", "server/groupcommit", "server/ids", "server/memo", "server/secret", "server/typed", "server/words"},
+	{"gen", "server/base", "server/api/admission", "server/api/call"},
 }
 
-const firstDomain, lastDomain = 3, 8
+const firstDomain, lastDomain = 3, 6
 
 func layerOf(dir string) int {
 	for folder := dir; folder != "."; folder = path.Dir(folder) {

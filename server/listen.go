@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"example.com/bothy/server/admission"
+	"example.com/bothy/server/api/admission"
 )
 
 // Addrs holds the address of each listener. A worker has no public ones.

@@ -20,8 +20,8 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection/grpc_reflection_v1"
 
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
 )
 
 // wantUnserved does without the test client, which holds answers to the document of the public listener.

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/servertest"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/instance"
 )
 
 func TestMaintenance(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/servertest"
 )
 

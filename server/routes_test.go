@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/exchange"
+	"example.com/bothy/server/api/call"
 )
 
 // route is an RPC with its HTTP binding.
@@ -40,7 +40,7 @@ func routes() (all []route) {
 			for j := range methods.Len() {
 				r := route{MethodDescriptor: methods.Get(j)}
 				r.policy = proto.GetExtension(r.Options(), bothyv1.E_Policy).(*bothyv1.Policy)
-				r.method, r.pattern = exchange.Binding(proto.GetExtension(r.Options(), annotations.E_Http).(*annotations.HttpRule))
+				r.method, r.pattern = call.Binding(proto.GetExtension(r.Options(), annotations.E_Http).(*annotations.HttpRule))
 				all = append(all, r)
 			}
 		}

@@ -3,7 +3,7 @@ package server_test
 import (
 	"testing"
 
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/servertest"
 )
 

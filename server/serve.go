@@ -19,8 +19,8 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	"example.com/bothy/gateway"
-	"example.com/bothy/server/admission"
-	"example.com/bothy/server/intercept"
+	"example.com/bothy/server/api/admission"
+	"example.com/bothy/server/api/intercept"
 )
 
 const (

@@ -18,12 +18,12 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"example.com/bothy/migrations"
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/instance"
-	"example.com/bothy/server/postgres"
-	"example.com/bothy/server/postgres/embedded"
-	"example.com/bothy/server/secret"
-	"example.com/bothy/server/telemetry"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
+	"example.com/bothy/server/ops/telemetry"
+	"example.com/bothy/server/store/postgres"
+	"example.com/bothy/server/store/postgres/embedded"
 )
 
 // Options holds what a node takes from its process rather than from its configuration.

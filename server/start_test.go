@@ -12,12 +12,12 @@ import (
 	"go.uber.org/goleak"
 
 	"example.com/bothy/server"
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/instance"
-	"example.com/bothy/server/postgres/pgtest"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/servertest"
+	"example.com/bothy/server/store/postgres/pgtest"
 )
 
 // tryStart is for starts that may fail.

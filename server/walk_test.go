@@ -16,8 +16,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/fault/rpcerr"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/fault/rpcerr"
 	"example.com/bothy/server/servertest"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/servertest"
 )
 

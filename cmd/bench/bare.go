@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/postgres"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // The bare server shows what a figure owes to the machine, net/http and pgx. It stores a post's rows with

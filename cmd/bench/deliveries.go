@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
 )
 
 // subscriber is an app that may read the channel alerts, with its subscriptions.

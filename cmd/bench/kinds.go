@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
 )
 
 // kind is a kind of post.

@@ -20,8 +20,8 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/instance"
-	"example.com/bothy/server/postgres/embedded"
+	"example.com/bothy/server/ops/instance"
+	"example.com/bothy/server/store/postgres/embedded"
 )
 
 // node is a bothy process with its own PostgreSQL.

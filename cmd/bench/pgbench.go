@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/bothy/server/postgres/embedded"
+	"example.com/bothy/server/store/postgres/embedded"
 )
 
 var pgbenchRate = regexp.MustCompile(`tps = ([0-9.]+) \(without initial connection time\)`)

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/bothy/server"
-	"example.com/bothy/server/backup"
+	"example.com/bothy/server/ops/backup"
 )
 
 // standardStream stands for standard input or output in place of a file.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/bothy/server"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/instance"
 )
 
 func recoverCommand() *cobra.Command {

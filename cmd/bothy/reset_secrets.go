@@ -11,7 +11,7 @@ import (
 
 	"example.com/bothy/cmd/bothy/internal/input"
 	"example.com/bothy/server"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/instance"
 )
 
 func resetSecretsCommand() *cobra.Command {

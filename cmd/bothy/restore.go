@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/bothy/server"
-	"example.com/bothy/server/backup"
+	"example.com/bothy/server/ops/backup"
 )
 
 func restoreCommand() *cobra.Command {

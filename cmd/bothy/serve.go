@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"example.com/bothy/server"
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
 )
 
 // serverCommands returns the commands that work on the server's own files and database.

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 )
 
 // action answers a form that is posted to /do/ and its name.

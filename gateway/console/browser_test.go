@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/servertest"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/servertest"
 )
 

@@ -7,9 +7,9 @@ import (
 	"google.golang.org/grpc"
 
 	pb "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/fault/rpcerr"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/fault/rpcerr"
+	"example.com/bothy/server/base/secret"
 )
 
 // clients is the console's only way to the core.
@@ -52,18 +52,18 @@ type asVisitor struct{ grpc.ClientConnInterface }
 
 // Invoke implements [grpc.ClientConnInterface]. Its errors are faults.
 func (a asVisitor) Invoke(ctx context.Context, method string, request, response any, opts ...grpc.CallOption) error {
-	if err := a.ClientConnInterface.Invoke(newExchange(ctx), method, request, response, opts...); err != nil {
+	if err := a.ClientConnInterface.Invoke(newCall(ctx), method, request, response, opts...); err != nil {
 		return rpcerr.Decode(err)
 	}
 	return nil
 }
 
-func newExchange(ctx context.Context) context.Context {
-	page, header := exchange.From(ctx), http.Header{}
+func newCall(ctx context.Context) context.Context {
+	page, header := call.From(ctx), http.Header{}
 	if token, _ := ctx.Value(sessionKey{}).(secret.Text); token != "" {
 		header.Set("Authorization", "Bearer "+token.Reveal())
 	}
-	call := exchange.New(page.ClientIP, header, http.Header{})
-	call.CorrelationID = page.CorrelationID // The id on an error page finds the call in the log.
-	return exchange.With(ctx, call)
+	info := call.New(page.ClientIP, header, http.Header{})
+	info.CorrelationID = page.CorrelationID // The id on an error page finds the call in the log.
+	return call.With(ctx, info)
 }

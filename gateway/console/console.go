@@ -13,7 +13,7 @@ import (
 	"path"
 
 	"example.com/bothy/gateway"
-	"example.com/bothy/server/exchange"
+	"example.com/bothy/server/api/call"
 )
 
 // Options configures the console.
@@ -25,7 +25,7 @@ type Options struct {
 	// NotFound answers an unknown path for clients that are not browsers.
 	NotFound http.HandlerFunc
 	// FormLimit bounds a posted form.
-	FormLimit exchange.Limit
+	FormLimit call.Limit
 }
 
 type console struct {
@@ -76,7 +76,7 @@ var fragments = map[string]string{
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; worker-src 'self'; style-src 'self'; " +
 	"img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// New returns the console. Each request must carry the [exchange.Exchange] that the edge gives it.
+// New returns the console. Each request must carry the [call.Info] that the edge gives it.
 func New(opts Options) (http.Handler, error) {
 	public, err := url.Parse(opts.PublicURL)
 	if err != nil {

@@ -17,8 +17,8 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/typed"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/typed"
 )
 
 // maxSignInBytes holds the longest credentials, percent-encoded.

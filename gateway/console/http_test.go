@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"example.com/bothy/gen/openapi"
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/servertest"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"example.com/bothy/gateway"
 	pb "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/fault/rpcerr"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/fault/rpcerr"
 )
 
 var errReaderGone = fault.Busy("The reader has gone.", nil)
@@ -39,7 +39,7 @@ type change struct {
 
 // newestSeq reads the first batch of a stream, which has no events.
 func (v *visit) newestSeq() (int64, error) {
-	for first, err := range v.Core.WatchEvents(newExchange(v.ctx), &pb.WatchEventsRequest{}) {
+	for first, err := range v.Core.WatchEvents(newCall(v.ctx), &pb.WatchEventsRequest{}) {
 		if err != nil {
 			return 0, rpcerr.Decode(err)
 		}
@@ -70,7 +70,7 @@ func (v *visit) live() error {
 // relay returns why it ended.
 func (v *visit) relay(send func(batch) error) error {
 	shown := v.r.URL.Query()["channel"]
-	for events, err := range v.Core.WatchEvents(newExchange(v.ctx), &pb.WatchEventsRequest{After: new(v.number("after"))}) {
+	for events, err := range v.Core.WatchEvents(newCall(v.ctx), &pb.WatchEventsRequest{After: new(v.number("after"))}) {
 		if err != nil {
 			return rpcerr.Decode(err)
 		}

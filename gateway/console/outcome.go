@@ -7,8 +7,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/fault"
 )
 
 // outcome tells the script how a form has fared. The page stays, and with it whatever was typed.
@@ -63,7 +63,7 @@ func (v *visit) run(name string) (out outcome, err error) {
 	if err != nil {
 		return out, err
 	}
-	if out.Answer, err = exchange.JSON.Marshal(answer); err == nil && templates().Lookup(name) != nil {
+	if out.Answer, err = call.JSON.Marshal(answer); err == nil && templates().Lookup(name) != nil {
 		out.HTML, err = render(name, result{v, answer})
 	}
 	return out, err

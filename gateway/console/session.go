@@ -7,7 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 )
 
 // errSignedOut has a reason so that the script can tell it from a wrong password.

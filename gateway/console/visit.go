@@ -12,9 +12,9 @@ import (
 	"github.com/google/uuid"
 
 	pb "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/secret"
 )
 
 // visit is one request, and the dot of every page's template.
@@ -172,4 +172,4 @@ func (v *visit) Path() string { return v.r.URL.Path }
 func (v *visit) Theme() string { return v.cookie("bothy_theme") }
 
 // CorrelationID finds the visit in the server's log.
-func (v *visit) CorrelationID() string { return exchange.From(v.ctx).CorrelationID }
+func (v *visit) CorrelationID() string { return call.From(v.ctx).CorrelationID }

@@ -8,7 +8,7 @@ package db
 import (
 	"context"
 
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
 )
 
 const getRightsVersion = `-- name: GetRightsVersion :one
@@ -22,26 +22,26 @@ func (q *Queries) GetRightsVersion(ctx context.Context) (int64, error) {
 	return rights_version, err
 }
 
-const listHoldings = `-- name: ListHoldings :many
+const listPermissions = `-- name: ListPermissions :many
 SELECT space_id, channel_id, level, manage FROM grants WHERE subject_id = $1 AND revoked_at IS NULL
 `
 
-type ListHoldingsRow struct {
+type ListPermissionsRow struct {
 	SpaceID   ids.ID     `json:"space_id"`
 	ChannelID ids.ID     `json:"channel_id"`
 	Level     GrantLevel `json:"level"`
 	Manage    bool       `json:"manage"`
 }
 
-func (q *Queries) ListHoldings(ctx context.Context, subjectID ids.ID) ([]ListHoldingsRow, error) {
-	rows, err := q.db.Query(ctx, listHoldings, subjectID)
+func (q *Queries) ListPermissions(ctx context.Context, subjectID ids.ID) ([]ListPermissionsRow, error) {
+	rows, err := q.db.Query(ctx, listPermissions, subjectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListHoldingsRow
+	var items []ListPermissionsRow
 	for rows.Next() {
-		var i ListHoldingsRow
+		var i ListPermissionsRow
 		if err := rows.Scan(
 			&i.SpaceID,
 			&i.ChannelID,

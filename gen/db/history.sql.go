@@ -9,7 +9,7 @@ import (
 	"context"
 	"time"
 
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
 )
 
 const addToHours = `-- name: AddToHours :exec

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
 )
 
 type AppState string

@@ -6,13 +6,13 @@ import (
 	"encoding/json"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/identity"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/postgres"
-	"example.com/bothy/server/words"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/identity"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/words"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // NotInstalled is the reason of a 409 for an app that has been uninstalled.

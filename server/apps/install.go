@@ -11,12 +11,12 @@ import (
 	"strings"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/audit"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/identity"
-	"example.com/bothy/server/words"
+	"example.com/bothy/server/access/audit"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/identity"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/words"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // Install installs an app. Without events in the consent, it gets those of its manifest if its scopes

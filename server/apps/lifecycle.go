@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/audit"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/identity"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/words"
+	"example.com/bothy/server/access/audit"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/identity"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/words"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // SetConsent replaces the scopes of an app. An owner may take away any, also a required one. Without

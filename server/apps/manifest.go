@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // The field codes of scopes and event types.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/outgoing/outgoingtest"
 	"example.com/bothy/server/servertest"
 )

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/servertest"
 )
 

@@ -18,8 +18,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"example.com/bothy/server/postgres/embedded"
 	"example.com/bothy/server/servertest"
+	"example.com/bothy/server/store/postgres/embedded"
 )
 
 // database is a PostgreSQL that is started again whenever it ends.

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/fault/rpcerr"
+	"example.com/bothy/server/base/fault/rpcerr"
 	"example.com/bothy/server/servertest"
 )
 

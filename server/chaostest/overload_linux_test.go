@@ -21,10 +21,10 @@ import (
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/identity/token"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/instance"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/access/identity/token"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/servertest"
 )
 

@@ -10,11 +10,11 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // The reasons of a 409.

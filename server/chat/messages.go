@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/audit"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/access/audit"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 var (
@@ -159,12 +159,12 @@ func (s *Service) DeleteMessage(ctx context.Context, actor authz.Actor, id ids.I
 	if err != nil {
 		return err
 	}
-	holdings, err := s.log.Authz.Holdings(ctx, actor)
+	permissions, err := s.log.Authz.Permissions(ctx, actor)
 	if err != nil {
 		return err
 	}
 	own, rule := row.Message.AuthorID == actor.ID, deleteOthers
-	if own && holdings.Decide(actor, deleteOthers, place.Target()) != nil {
+	if own && permissions.Decide(actor, deleteOthers, place.Target()) != nil {
 		rule = deleteOwn
 	}
 	if err := s.log.Authz.Check(ctx, actor, rule, place.Target()); err != nil {

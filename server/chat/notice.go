@@ -3,9 +3,9 @@ package chat
 import (
 	"context"
 
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // Notice is something that Bothy itself has to say.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
 )
 
 // clockSkew is how far the clock of a sender may be off.

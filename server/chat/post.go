@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // Post is a message that has been checked and authorized on the rights of its author.

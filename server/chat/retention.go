@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/jobs"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/jobs"
 )
 
 // ExpireMessages deletes the messages that have outlived their channel's retention, batch at a time.

@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/audit"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/access/audit"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // CreateSpace creates a space.
@@ -34,17 +34,17 @@ func (s *Service) Space(ctx context.Context, id ids.ID) (db.Space, error) {
 
 // Spaces lists the spaces that actor sees, oldest first.
 func (s *Service) Spaces(ctx context.Context, actor authz.Actor, after ids.ID, limit int32) ([]db.Space, error) {
-	holdings, err := s.log.Authz.Holdings(ctx, actor)
+	permissions, err := s.log.Authz.Permissions(ctx, actor)
 	if err != nil {
 		return nil, err
 	}
-	return visible(holdings, after, limit,
+	return visible(permissions, after, limit,
 		func(space db.Space) authz.Target { return authz.Target{SpaceID: space.ID} },
 		func(after ids.ID, limit int32) ([]db.Space, error) { return s.log.DB.ListSpaces(ctx, after, limit) })
 }
 
 // visible reads on through a list in the order of its targets' ids until it has limit visible rows.
-func visible[Row any](h *authz.Holdings, after ids.ID, limit int32, target func(Row) authz.Target, list func(ids.ID, int32) ([]Row, error)) ([]Row, error) {
+func visible[Row any](h *authz.Permissions, after ids.ID, limit int32, target func(Row) authz.Target, list func(ids.ID, int32) ([]Row, error)) ([]Row, error) {
 	var seen []Row
 	for size := limit; ; size = 1000 {
 		rows, err := list(after, size)

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // storeIn writes the plan in tx, in one round trip.

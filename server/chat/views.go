@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/ids"
 )
 
 // ChannelView is a channel with what it is to one actor.
@@ -24,11 +24,11 @@ type ChannelFilter struct {
 
 // Channels lists the channels that actor may read, oldest first.
 func (s *Service) Channels(ctx context.Context, actor authz.Actor, filter ChannelFilter, after ids.ID, limit int32) ([]ChannelView, error) {
-	holdings, err := s.log.Authz.Holdings(ctx, actor)
+	permissions, err := s.log.Authz.Permissions(ctx, actor)
 	if err != nil {
 		return nil, err
 	}
-	channels, err := visible(holdings, after, limit, channelTarget, func(after ids.ID, limit int32) ([]db.Channel, error) {
+	channels, err := visible(permissions, after, limit, channelTarget, func(after ids.ID, limit int32) ([]db.Channel, error) {
 		return s.log.DB.ListChannels(ctx, db.ListChannelsParams{After: after, SpaceID: filter.Space, Name: filter.Name, MaxRows: limit})
 	})
 	if err != nil {
@@ -51,7 +51,7 @@ func (s *Service) Channel(ctx context.Context, actor authz.Actor, id ids.ID) (Ch
 }
 
 func (s *Service) views(ctx context.Context, actor authz.Actor, channels ...db.Channel) ([]ChannelView, error) {
-	holdings, err := s.log.Authz.Holdings(ctx, actor)
+	permissions, err := s.log.Authz.Permissions(ctx, actor)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (s *Service) views(ctx context.Context, actor authz.Actor, channels ...db.C
 	unread, err := s.log.DB.ListUnreadChannels(ctx, actor.ID, channelIDs)
 	views := make([]ChannelView, len(channels))
 	for i, c := range channels {
-		views[i] = ChannelView{c, holdings.On(channelTarget(c)), slices.Contains(unread, c.ID)}
+		views[i] = ChannelView{c, permissions.On(channelTarget(c)), slices.Contains(unread, c.ID)}
 	}
 	return views, err
 }

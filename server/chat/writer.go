@@ -12,12 +12,12 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/groupcommit"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/groupcommit"
+	"example.com/bothy/server/store/postgres"
 )
 
 // A group ends at whichever of these comes first, so that no commit holds the log's lock for long.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"example.com/bothy/server/config"
 	"example.com/bothy/server/incoming/format"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/servertest"
 )
 

@@ -5,15 +5,15 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/audit"
-	"example.com/bothy/server/authz"
+	"example.com/bothy/server/access/audit"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/grants"
+	"example.com/bothy/server/access/identity/token"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/chat"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/grants"
-	"example.com/bothy/server/identity/token"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // The field codes of a webhook's app.
@@ -80,8 +80,8 @@ func (s *Service) checkApp(ctx context.Context, actor authz.Actor, n NewWebhook)
 		return fault.At("/app_id", AppNotInstalled, "Name an app that is installed and not suspended.")
 	}
 	writer := app.Actor(actor.Rights)
-	holdings, err := s.Log.Authz.Holdings(ctx, writer)
-	if err == nil && holdings.Decide(writer, write, n.Channel) != nil {
+	permissions, err := s.Log.Authz.Permissions(ctx, writer)
+	if err == nil && permissions.Decide(writer, write, n.Channel) != nil {
 		return fault.At("/app_id", AppCannotWrite,
 			"The app needs the scope messages:write and a grant of the level write on this channel, which must not be read-only.")
 	}

@@ -7,15 +7,15 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/apps"
-	"example.com/bothy/server/authz"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/chat"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
 	"example.com/bothy/server/incoming/format"
-	"example.com/bothy/server/postgres"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // Options holds what the service stands on.

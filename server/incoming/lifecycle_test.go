@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/bothy/server/config"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/servertest"
 )
 

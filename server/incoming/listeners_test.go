@@ -12,9 +12,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/fault/rpcerr"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/fault/rpcerr"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/servertest"
 )
 

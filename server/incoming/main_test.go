@@ -12,8 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/servertest"
 )
 

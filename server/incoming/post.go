@@ -7,11 +7,11 @@ import (
 	"net/http"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/chat"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
 	"example.com/bothy/server/incoming/format"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // Request is a post that has been read and authorized.

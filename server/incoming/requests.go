@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/markdown"
+	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/incoming/format"
-	"example.com/bothy/server/incoming/format/markdown"
-	"example.com/bothy/server/secret"
 )
 
 const (

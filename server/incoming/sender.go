@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/identity/token"
 	"example.com/bothy/server/apps"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/identity/token"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/incoming/format"
-	"example.com/bothy/server/postgres"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/store/postgres"
 )
 
 // ErrWrongToken says that a token is not that of the webhook, or that there is no such webhook.

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/authz"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/chat"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/store/eventlog"
 )
 
 const (

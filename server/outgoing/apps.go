@@ -6,8 +6,8 @@ import (
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/apps"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // SubscribeInstalled gives an app that is being installed the subscription that its manifest asks for.

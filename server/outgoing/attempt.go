@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/outgoing/egress"
+	"example.com/bothy/server/base/egress"
 	"example.com/bothy/server/outgoing/sign"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // Attempt is one request to a receiver.

@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // handOver moves the start of sub to the head of the log, and leaves to a backfill what the consumer had

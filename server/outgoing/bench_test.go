@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"example.com/bothy/server"
-	"example.com/bothy/server/config"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/servertest"
 )
 

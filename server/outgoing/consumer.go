@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/jobs"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/jobs"
+	"example.com/bothy/server/store/postgres"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // Delivery is one event on its way to one subscription.

@@ -3,7 +3,7 @@ package outgoing
 import (
 	"encoding/binary"
 
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
 )
 
 // A delivery's id is computed, which spares each row a column and an index. It is a UUIDv7 with the time of

@@ -4,19 +4,19 @@ import (
 	"context"
 	"slices"
 
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // entitlement decides which events a member gets, both when they are queued and before each attempt.
 type entitlement struct {
 	*member
-	holdings *authz.Holdings
+	permissions *authz.Permissions
 }
 
 func (s *Service) entitlement(ctx context.Context, r *roster, m *member) (entitlement, error) {
-	holdings, err := s.Log.Authz.Holdings(ctx, authz.Actor{ID: m.AppID, Rights: r.version})
-	return entitlement{m, holdings}, err
+	permissions, err := s.Log.Authz.Permissions(ctx, authz.Actor{ID: m.AppID, Rights: r.version})
+	return entitlement{m, permissions}, err
 }
 
 // refusal returns why e is not for the member, or nothing if it is.
@@ -26,7 +26,7 @@ func (t entitlement) refusal(e *eventlog.Event) Failure {
 		len(t.ChannelIds) > 0 && !slices.Contains(t.ChannelIds, e.ChannelID),
 		e.Message != nil && e.ActorID == t.AppID && !t.IncludeOwn:
 		return NotSubscribed
-	case !t.scoped || !e.VisibleTo(t.AppID, t.holdings):
+	case !t.scoped || !e.VisibleTo(t.AppID, t.permissions):
 		return NotAuthorized
 	}
 	return ""

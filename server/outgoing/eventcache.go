@@ -5,8 +5,8 @@ import (
 	"context"
 	"sync"
 
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/store/eventlog"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"net"
 	"net/http"
 
-	"example.com/bothy/server/outgoing/egress"
+	"example.com/bothy/server/base/egress"
 )
 
 // Failure is the class of what kept a delivery from succeeding. It is empty on success.

@@ -11,7 +11,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"example.com/bothy/server/config"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/outgoing/outgoingtest"
 	"example.com/bothy/server/servertest"
 )

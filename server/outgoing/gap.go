@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/audit"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/access/audit"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // giveUpBatch is how many deliveries end in one statement, of which the first holds the log's lock.

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/secret"
 )
 
 // Servers commonly refuse a request whose headers are much larger.

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/audit"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/access/audit"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // KeyCacheLifetime is how long a receiver may keep the published keys, and so how long a new one is

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/bothy/server/config"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/outgoing/outgoingtest"
 	"example.com/bothy/server/servertest"
 )

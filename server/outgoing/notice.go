@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/chat"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // notify posts a notice about sub in its notify channel, or in the alerts channel if that is unset or archived.

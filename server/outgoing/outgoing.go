@@ -30,11 +30,11 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
+	"example.com/bothy/server/base/egress"
+	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/chat"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/outgoing/egress"
-	"example.com/bothy/server/postgres"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // Options holds what the service stands on.

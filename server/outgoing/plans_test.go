@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/store/postgres"
 )
 
 // TestNoQueryReadsTheWholeHistory counts blocks, first with plans that were made for empty tables.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/groupcommit"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/store/groupcommit"
 )
 
 // groupSize bounds the successes of one statement.

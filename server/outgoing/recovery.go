@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // PauseAfterRestore pauses every active subscription of a database that has just been restored, so that a

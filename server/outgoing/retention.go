@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"example.com/bothy/server/jobs"
+	"example.com/bothy/server/store/jobs"
 )
 
 // Expire removes the history from before a time, and all that is left of deleted subscriptions, batch rows

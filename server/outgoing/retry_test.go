@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
 )
 
 func TestVerdicts(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/apps"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/words"
+	"example.com/bothy/server/base/words"
 )
 
 // roster is every subscription and signing key, no older than one version of the rights. It never changes.

@@ -9,14 +9,14 @@ import (
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/apps"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/outgoing/egress"
+	"example.com/bothy/server/base/egress"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/base/words"
 	"example.com/bothy/server/outgoing/sign"
-	"example.com/bothy/server/postgres"
-	"example.com/bothy/server/secret"
-	"example.com/bothy/server/words"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // HMACNotEnabled is the field code for rotating a secret that does not exist.

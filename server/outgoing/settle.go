@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/store/postgres"
 )
 
 // failingAfter is how many attempts in a row must fail before a notice says so. A restart of the receiver

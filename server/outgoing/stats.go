@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
 )
 
 // statsHours is how many hours of counts are shown and kept.

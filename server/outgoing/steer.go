@@ -4,12 +4,12 @@ import (
 	"context"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/audit"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/access/audit"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // NotPending is the reason of a 409 for skipping a delivery that has ended in another way.

@@ -6,12 +6,12 @@ import (
 	"reflect"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/access/audit"
+	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/apps"
-	"example.com/bothy/server/audit"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/postgres"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
 )
 
 // Subscription is a subscription with how it is faring.

@@ -11,9 +11,9 @@ import (
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/apps"
+	"example.com/bothy/server/base/words"
 	"example.com/bothy/server/outgoing/outgoingtest"
 	"example.com/bothy/server/servertest"
-	"example.com/bothy/server/words"
 )
 
 const nobody = "0192f0c1-0000-7000-8000-00000000dead"

@@ -11,7 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // The attributes of logs, spans and metrics. None ever holds a path, a query, a body or a secret.

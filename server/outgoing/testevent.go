@@ -4,11 +4,11 @@ import (
 	"context"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/apps"
-	"example.com/bothy/server/authz"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // TestEvent is the type of what [Service.Test] sends. It is never in the log.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"example.com/bothy/server/jobs"
+	"example.com/bothy/server/store/jobs"
 )
 
 const (

@@ -21,10 +21,10 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"example.com/bothy/server"
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/instance"
-	"example.com/bothy/server/postgres/pgtest"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
+	"example.com/bothy/server/store/postgres/pgtest"
 )
 
 // Main runs the tests of a package with a PostgreSQL of their own.

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"example.com/bothy/server/config"
+	"example.com/bothy/server/ops/config"
 )
 
 func TestMain(m *testing.M) { Main(m) }

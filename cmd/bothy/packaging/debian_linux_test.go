@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/bothy/server/config"
+	"example.com/bothy/server/ops/config"
 )
 
 func TestThePackageRunsAsItsUnitSays(t *testing.T) {

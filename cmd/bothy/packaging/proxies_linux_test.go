@@ -16,7 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"example.com/bothy/server/postgres/embedded"
+	"example.com/bothy/server/store/postgres/embedded"
 )
 
 // documented returns the block of the operations page that holds text.

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"example.com/bothy/server/config"
+	"example.com/bothy/server/ops/config"
 )
 
 const (

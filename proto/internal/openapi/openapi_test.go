@@ -14,7 +14,7 @@ import (
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/gen/openapi"
-	"example.com/bothy/server/exchange"
+	"example.com/bothy/server/api/call"
 )
 
 func load(t *testing.T) *openapi3.T {
@@ -42,7 +42,7 @@ func TestEveryRPCIsDescribed(t *testing.T) {
 		for i := 0; file.Package() == "bothy.v1" && i < file.Services().Len(); i++ {
 			for j, rpcs := 0, file.Services().Get(i).Methods(); j < rpcs.Len(); j++ {
 				rpc := rpcs.Get(j)
-				method, path := exchange.Binding(proto.GetExtension(rpc.Options(), annotations.E_Http).(*annotations.HttpRule))
+				method, path := call.Binding(proto.GetExtension(rpc.Options(), annotations.E_Http).(*annotations.HttpRule))
 				status := proto.GetExtension(rpc.Options(), bothyv1.E_Policy).(*bothyv1.Policy).GetStatus()
 				if doc.Paths.Value(path) == nil {
 					t.Fatalf("%s is missing", path)

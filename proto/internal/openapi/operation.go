@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/exchange"
+	"example.com/bothy/server/api/call"
 )
 
 const jsonType = "application/json"
@@ -26,7 +26,7 @@ func (d *document) finishOperation(op *openapi3.Operation, rpc protoreflect.Meth
 
 	finishParameters(op, rpc.Input())
 	if policy.GetStatus() == http.StatusCreated && policy.GetCredential() != bothyv1.Credential_CREDENTIAL_NONE {
-		addParameter(op, exchange.IdempotencyKey)
+		addParameter(op, call.IdempotencyKey)
 	}
 	if rpc.IsStreamingServer() {
 		addParameter(op, "Last-Event-ID")

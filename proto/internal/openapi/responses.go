@@ -10,8 +10,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/fault"
 )
 
 const eventSchema = "bothy.v1.Event"
@@ -24,7 +24,7 @@ func finishResponses(op *openapi3.Operation, rpc protoreflect.MethodDescriptor, 
 		response := openapi3.NewResponse().WithDescription(description).WithContent(content)
 		response.Headers = headers()
 		if policy.GetStatus() == http.StatusCreated {
-			response.Headers = headers(exchange.IdempotentReplay)
+			response.Headers = headers(call.IdempotentReplay)
 		}
 		op.AddResponse(status, response)
 	}
@@ -104,7 +104,7 @@ func (d *document) addProblems() {
 		case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 			response.Headers = headers("Retry-After")
 		case http.StatusConflict: // An answer that held a secret cannot be given again.
-			response.Headers = headers(exchange.IdempotentReplay)
+			response.Headers = headers(call.IdempotentReplay)
 		default:
 			response.Headers = headers()
 		}
@@ -117,7 +117,7 @@ func problemName(status int) string { return strings.ReplaceAll(http.StatusText(
 // headers returns the headers of every answer, and some more.
 func headers(more ...string) openapi3.Headers {
 	all := openapi3.Headers{}
-	for _, name := range append(more, exchange.CorrelationID, "RateLimit", "RateLimit-Policy") {
+	for _, name := range append(more, call.CorrelationID, "RateLimit", "RateLimit-Policy") {
 		all[name] = &openapi3.HeaderRef{Ref: "#/components/headers/" + name}
 	}
 	return all

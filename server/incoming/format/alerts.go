@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/incoming/format/loose"
-	"example.com/bothy/server/incoming/format/markdown"
 )
 
 const (

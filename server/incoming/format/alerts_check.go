@@ -3,7 +3,7 @@ package format
 import (
 	"strconv"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/incoming/format/loose"
 )
 

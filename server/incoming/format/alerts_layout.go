@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/incoming/format/loose"
-	"example.com/bothy/server/incoming/format/markdown"
 )
 
 // notification is what a message shows of an alert group.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"net/http"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/incoming/format/forge"
 	"example.com/bothy/server/incoming/format/loose"
-	"example.com/bothy/server/incoming/format/markdown"
 )
 
 type forgeFormat struct {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 )
 
 // Name identifies a format, as in webhook_in.formats_enabled.

@@ -14,7 +14,7 @@ import (
 	"github.com/yuin/goldmark/text"
 	"pgregory.net/rapid"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/incoming/format"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/incoming/format/loose"
-	"example.com/bothy/server/incoming/format/markdown"
 )
 
 // NativePost is a post in Bothy's own format. An empty member is absent.

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"slices"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/incoming/format/chatapp"
 	"example.com/bothy/server/incoming/format/loose"
-	"example.com/bothy/server/incoming/format/markdown"
 )
 
 // Parser reads requests under the server's limits. It is safe for concurrent use.

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/markdown"
 )
 
 // hookToken matches a webhook's token, escaped or not, and any start of one that is long enough to

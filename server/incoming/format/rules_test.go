@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/incoming/format"
 )
 

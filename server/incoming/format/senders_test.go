@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/incoming/format"
 )
 

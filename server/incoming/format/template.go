@@ -8,13 +8,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/incoming/format/expr"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/markdown"
+	"example.com/bothy/server/base/template"
 )
 
 // Program is a checked template. It is safe for concurrent use.
-type Program struct{ expression *expr.Program }
+type Program struct{ expression *template.Program }
 
 // Compile checks a template before it is saved. Its errors are [*fault.Error] at /template.
 func Compile(source string) (*Program, error) {
@@ -22,12 +22,12 @@ func Compile(source string) (*Program, error) {
 	switch {
 	case strings.TrimSpace(source) == "":
 		return nil, fault.At("/template", fault.Empty, "Send a CEL expression, such as escape(body.message).")
-	case len(source) > expr.MaxSourceBytes:
-		return nil, fault.At("/template", fault.TooLong, fmt.Sprintf("A template has at most %d bytes. Shorten it.", expr.MaxSourceBytes))
+	case len(source) > template.MaxSourceBytes:
+		return nil, fault.At("/template", fault.TooLong, fmt.Sprintf("A template has at most %d bytes. Shorten it.", template.MaxSourceBytes))
 	case !utf8.ValidString(source) || strings.ContainsRune(source, 0):
 		return nil, fault.At("/template", fault.Invalid, "Send UTF-8 text without NUL characters.")
 	}
-	expression, err := expr.Compile(source)
+	expression, err := template.Compile(source)
 	if err != nil {
 		return nil, fault.At("/template", fault.Invalid, "The template is not valid: "+quotable(err.Error()))
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/incoming/format"
 )
 

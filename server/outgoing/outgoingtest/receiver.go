@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/bothy/server/config"
+	"example.com/bothy/server/ops/config"
 )
 
 // patience is how long [Receiver.Wait] waits before it fails the test.

@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
 )
 
 // Set is the keys that sign a delivery, in the order of their signatures.

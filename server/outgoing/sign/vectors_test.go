@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/bothy/server/ids"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/outgoing/sign"
-	"example.com/bothy/server/secret"
 )
 
 var update = flag.Bool("update", false, "write the test vectors")

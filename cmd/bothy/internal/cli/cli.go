@@ -20,7 +20,7 @@ import (
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	"example.com/bothy/cmd/bothy/internal/cli/show"
 	"example.com/bothy/cmd/bothy/internal/input"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/markdown"
 )
 
 // app is what the commands share.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 )
 
 // exitCode is how a command ended. As an error, it ends the process without a word.

@@ -13,7 +13,7 @@ import (
 
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	"example.com/bothy/cmd/bothy/internal/input"
-	"example.com/bothy/server/typed"
+	"example.com/bothy/server/base/typed"
 )
 
 // fill puts the arguments, and the flags that were given, into a request.

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/bothy/cmd/bothy/internal/input"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/markdown"
 )
 
 // webhookFlags adds the ways to give a webhook's URL, and returns what reads it. No error quotes the URL.

@@ -19,14 +19,14 @@ import (
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	"example.com/bothy/cmd/bothy/internal/input"
 	v1 "example.com/bothy/gen/bothy/v1"
+	"example.com/bothy/server/api/call"
 	"example.com/bothy/server/apps"
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/markdown"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/base/words"
 	"example.com/bothy/server/outgoing/sign"
-	"example.com/bothy/server/secret"
-	"example.com/bothy/server/words"
 )
 
 const listenSecretFile remote.File = "listen-secret"
@@ -151,7 +151,7 @@ func (l *listener) listen(ctx context.Context, after *int64) error {
 // deliver returns once the receiver has taken the event or has refused it too often.
 func (l *listener) deliver(ctx context.Context, e *v1.Event) error {
 	e.SubscriptionId = new(ids.Derive(string(l.key)).String())
-	body, err := exchange.JSON.Marshal(e)
+	body, err := call.JSON.Marshal(e)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"example.com/bothy/cmd/bothy/internal/input"
 	v1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/secret"
 )
 
 func (a *app) loginCommand() *cobra.Command {

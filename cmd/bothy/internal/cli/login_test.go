@@ -14,8 +14,8 @@ import (
 	"github.com/pquerna/otp/totp"
 	"golang.org/x/term"
 
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/servertest"
 )
 

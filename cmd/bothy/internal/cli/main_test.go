@@ -17,7 +17,7 @@ import (
 	"github.com/creack/pty"
 	"github.com/tidwall/gjson"
 
-	"example.com/bothy/server/config"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/servertest"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	"example.com/bothy/cmd/bothy/internal/input"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 )
 
 // op declares a command that is one RPC.

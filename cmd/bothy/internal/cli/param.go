@@ -10,7 +10,7 @@ import (
 
 	"example.com/bothy/cmd/bothy/internal/cli/names"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 )
 
 // flag declares a flag that fills a field of the request.

@@ -15,10 +15,10 @@ import (
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	"example.com/bothy/cmd/bothy/internal/input"
 	v1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/markdown"
+	"example.com/bothy/server/ops/config"
 )
 
 // shortestCut is the size below which a message is not worth shortening further.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/markdown"
 )
 
 // referenceCommand writes the reference page. It is a command because only the program has the whole tree.

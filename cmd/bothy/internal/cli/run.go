@@ -21,11 +21,11 @@ import (
 	"example.com/bothy/cmd/bothy/internal/cli/job"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	"example.com/bothy/cmd/bothy/internal/input"
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/incoming/format/markdown"
-	"example.com/bothy/server/typed"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/markdown"
+	"example.com/bothy/server/base/typed"
 )
 
 // reporter posts how a job went.
@@ -117,7 +117,7 @@ func (r reporter) report(ctx context.Context, result job.Result) error {
 func (r reporter) send(ctx context.Context, post nativePost) error {
 	body, _ := json.Marshal(post) // Strings cannot fail.
 	// The header makes it happen once where a template takes the place of the native format.
-	reply, err := r.hook.Post(ctx, http.Header{exchange.IdempotencyKey: {post.ClientMsgID.String()}}, body)
+	reply, err := r.hook.Post(ctx, http.Header{call.IdempotencyKey: {post.ClientMsgID.String()}}, body)
 	if err != nil || reply.OK() {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"example.com/bothy/server/config"
+	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/servertest"
 )
 

@@ -12,8 +12,8 @@ import (
 	"example.com/bothy/cmd/bothy/internal/cli/names"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	v1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/eventlog"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/markdown"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // tail prints the messages of some channels, or of all.

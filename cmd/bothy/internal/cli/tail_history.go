@@ -7,7 +7,7 @@ import (
 
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	v1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/eventlog"
+	"example.com/bothy/server/store/eventlog"
 )
 
 // recentThreads is how many of a channel's newest threads are searched for its latest messages.

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/markdown"
 )
 
 // Stdin is the path that stands for standard input.

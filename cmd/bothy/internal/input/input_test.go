@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/bothy/cmd/bothy/internal/input"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/markdown"
 )
 
 func FuzzPlain(f *testing.F) {

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/secret"
 )
 
 // ErrNoTerminal says that there is nobody to ask.

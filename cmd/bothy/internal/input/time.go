@@ -3,7 +3,7 @@ package input
 import (
 	"time"
 
-	"example.com/bothy/server/typed"
+	"example.com/bothy/server/base/typed"
 )
 
 // Duration is [typed.Duration] with an error that says what to write.

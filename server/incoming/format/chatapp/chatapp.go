@@ -9,8 +9,8 @@ package chatapp
 import (
 	"strings"
 
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/incoming/format/loose"
-	"example.com/bothy/server/incoming/format/markdown"
 	"example.com/bothy/server/incoming/format/mrkdwn"
 )
 

@@ -1,8 +1,8 @@
 package chatapp
 
 import (
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/incoming/format/loose"
-	"example.com/bothy/server/incoming/format/markdown"
 	"example.com/bothy/server/incoming/format/mrkdwn"
 )
 

@@ -3,8 +3,8 @@ package chatapp
 import (
 	"cmp"
 
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/incoming/format/loose"
-	"example.com/bothy/server/incoming/format/markdown"
 	"example.com/bothy/server/incoming/format/mrkdwn"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/incoming/format/loose"
-	"example.com/bothy/server/incoming/format/markdown"
 	"example.com/bothy/server/incoming/format/mrkdwn"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/incoming/format/loose"
-	"example.com/bothy/server/incoming/format/markdown"
 )
 
 // GitHub reads the body of the event that X-GitHub-Event names.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"example.com/bothy/server/base/markdown"
 	"example.com/bothy/server/incoming/format/loose"
-	"example.com/bothy/server/incoming/format/markdown"
 )
 
 // GitLab reads an event. It goes by the body, because system hooks send every kind under one header.

@@ -5,7 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/markdown"
 )
 
 // line converts the markup within one line. Each step reads at s[at], writes to out, and returns the

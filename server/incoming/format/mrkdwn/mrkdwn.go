@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/markdown"
 )
 
 // Dialect is the markup of one chat service.

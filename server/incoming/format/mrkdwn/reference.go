@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/markdown"
 )
 
 // cutAngles gives what stands between the "<" that opens s and its ">", and the size of the whole, or

@@ -9,7 +9,7 @@ import (
 
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	v1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 )
 
 func (d *Directory) fetch(ctx context.Context, q query) ([]Entry, error) {

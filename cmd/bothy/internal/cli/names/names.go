@@ -10,9 +10,9 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/ids"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/markdown"
 )
 
 // Kind is a sort of thing that has names. Its value is what errors call it.

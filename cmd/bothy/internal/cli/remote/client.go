@@ -18,9 +18,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	v1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/fault/rpcerr"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/fault/rpcerr"
+	"example.com/bothy/server/base/secret"
 )
 
 // callTimeout ends a call that the server has not ended by its own, shorter limits.

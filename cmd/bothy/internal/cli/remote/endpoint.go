@@ -18,7 +18,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	"example.com/bothy/cmd/bothy/internal/input"
-	"example.com/bothy/server/config"
+	"example.com/bothy/server/ops/config"
 )
 
 // maxAnswerBytes has room for a full page of very long messages.

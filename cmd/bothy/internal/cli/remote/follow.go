@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	v1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 )
 
 // Follower is what [Client.Follow] calls.

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 )
 
 const (

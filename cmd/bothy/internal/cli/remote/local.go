@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"example.com/bothy/server/config"
-	"example.com/bothy/server/instance"
+	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/ops/instance"
 )
 
 // service is where the packaged service keeps its files.

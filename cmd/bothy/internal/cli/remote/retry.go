@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"example.com/bothy/server/fault"
+	"example.com/bothy/server/base/fault"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 
 	"example.com/bothy/cmd/bothy/internal/input"
 	v1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/fault"
-	"example.com/bothy/server/identity"
-	"example.com/bothy/server/instance"
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/access/identity"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/ops/instance"
 )
 
 func unauthenticated(format string, args ...any) error {

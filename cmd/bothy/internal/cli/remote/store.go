@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/bothy/server/secret"
+	"example.com/bothy/server/base/secret"
 )
 
 // File is the name of a private file of the command line.

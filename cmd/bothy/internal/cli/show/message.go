@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/markdown"
 )
 
 // Message lays a message out under its head, which must be safe already. Every line of the text is

@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/bothy/cmd/bothy/internal/cli/show"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/base/markdown"
 )
 
 func TestATerminalGetsProseWithoutItsMarksAndCodeAsItIs(t *testing.T) {

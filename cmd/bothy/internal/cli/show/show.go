@@ -14,8 +14,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"example.com/bothy/server/exchange"
-	"example.com/bothy/server/incoming/format/markdown"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/markdown"
 )
 
 const (
@@ -38,7 +38,7 @@ type Printer struct {
 func (p *Printer) Line(m proto.Message) error { return p.json("", m, "\n") }
 
 func (p *Printer) json(before string, m proto.Message, after string) error {
-	loose, err := exchange.JSON.Marshal(m)
+	loose, err := call.JSON.Marshal(m)
 	if err != nil {
 		return err
 	}

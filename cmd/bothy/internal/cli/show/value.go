@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"example.com/bothy/server/typed"
+	"example.com/bothy/server/base/typed"
 )
 
 // value returns the field at a path such as "author.handle" as text, which may hold control characters.

@@ -1,0 +1,111 @@
+package identity
+
+import (
+	"cmp"
+	"context"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/access/audit"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/postgres"
+)
+
+// User is a person who can sign in.
+type User struct {
+	db.Principal
+	TOTPEnabled bool
+}
+
+func userOf(p db.Principal, l db.Login) User { return User{p, l.TOTPSecret != nil} }
+
+// NewUser describes a user to create.
+type NewUser struct {
+	Handle, DisplayName string
+	Owner               bool
+}
+
+// CreateUser creates a user.
+func (s *Service) CreateUser(ctx context.Context, actor authz.Actor, u NewUser, password secret.Text) (User, error) {
+	hash, err := HashPassword(ctx, password)
+	if err != nil {
+		return User{}, err
+	}
+	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (User, error) { return AddUser(ctx, tx, u, hash) })
+}
+
+// AddUser creates a user as part of a larger change.
+func AddUser(ctx context.Context, tx *eventlog.Tx, u NewUser, hash PasswordHash) (User, error) {
+	p, err := AddPrincipal(ctx, tx, db.Principal{Kind: db.PrincipalKindUser, Handle: u.Handle, DisplayName: u.DisplayName, Owner: u.Owner})
+	if err != nil {
+		return User{}, err
+	}
+	if err := tx.InsertLogin(ctx, p.ID, string(hash)); err != nil {
+		return User{}, err
+	}
+	return User{Principal: p}, tx.Audit(ctx, "user.create", p.ID, audit.With("handle", p.Handle), audit.With("owner", p.Owner))
+}
+
+// User returns one user.
+func (s *Service) User(ctx context.Context, id ids.ID) (User, error) {
+	row, err := postgres.Found(s.Log.DB.GetUser(ctx, id))
+	return userOf(row.Principal, row.Login), err
+}
+
+// Users lists users, oldest first.
+func (s *Service) Users(ctx context.Context, after ids.ID, limit int32) ([]User, error) {
+	rows, err := s.Log.DB.ListUsers(ctx, after, limit)
+	users := make([]User, len(rows))
+	for i, row := range rows {
+		users[i] = userOf(row.Principal, row.Login)
+	}
+	return users, err
+}
+
+// UpdateUser changes the display name and whether the user is an owner, where they are not nil.
+func (s *Service) UpdateUser(ctx context.Context, actor authz.Actor, id ids.ID, displayName *string, owner *bool) (User, error) {
+	return s.changeUser(ctx, actor, "user.update", id, func(_ *eventlog.Tx, p *db.Principal) {
+		p.DisplayName, p.Owner = *cmp.Or(displayName, &p.DisplayName), *cmp.Or(owner, &p.Owner)
+	})
+}
+
+// DisableUser locks a user out and revokes their tokens.
+func (s *Service) DisableUser(ctx context.Context, actor authz.Actor, id ids.ID) error {
+	_, err := s.changeUser(ctx, actor, "user.disable", id, func(tx *eventlog.Tx, p *db.Principal) {
+		p.DisabledAt = cmp.Or(p.DisabledAt, &tx.Now)
+	})
+	return err
+}
+
+// EnableUser lets a disabled user sign in again.
+func (s *Service) EnableUser(ctx context.Context, actor authz.Actor, id ids.ID) error {
+	_, err := s.changeUser(ctx, actor, "user.enable", id, func(_ *eventlog.Tx, p *db.Principal) { p.DisabledAt = nil })
+	return err
+}
+
+func (s *Service) changeUser(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, change func(*eventlog.Tx, *db.Principal)) (User, error) {
+	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (User, error) {
+		row, err := postgres.Found(tx.GetUser(ctx, id))
+		if err != nil {
+			return User{}, err
+		}
+		p := row.Principal
+		change(tx, &p)
+		if p != row.Principal {
+			if err := SavePrincipal(ctx, tx, p); err != nil {
+				return User{}, err
+			}
+		}
+		owners, err := tx.CountOwners(ctx)
+		if err != nil {
+			return User{}, err
+		}
+		if owners == 0 {
+			return User{}, fault.Conflicting(LastOwner, "This is the last owner. Make another user an owner first.")
+		}
+		return userOf(p, row.Login), tx.Audit(ctx, action, id, audit.With("owner", p.Owner), audit.Changed(p != row.Principal))
+	})
+}

@@ -1,0 +1,109 @@
+// Package intercept is the one chain of checks that every call passes, whether it came over REST or
+// gRPC, unary or streaming. What a step demands of an RPC is declared in the RPC's policy option.
+package intercept
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"buf.build/go/protovalidate"
+
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/identity"
+	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/ratelimit"
+	"example.com/bothy/server/incoming"
+	"example.com/bothy/server/ops/instance"
+	"example.com/bothy/server/ops/telemetry"
+	"example.com/bothy/server/store/idempotency"
+)
+
+// steps is the chain, outermost first.
+func (c *Chain) steps() []step {
+	return []step{
+		// First, so that every answer is logged, timed and traced as the caller saw it.
+		{"telemetry", c.observe},
+		// Below here errors are faults with hidden causes; above, only their public part.
+		{"errors", c.translate},
+		// Serves a stream once the steps below have returned, so that an idle one holds little stack and no timeout.
+		{"stream", serveStream},
+		// Outside of the next step, so that only the last word on a post is listed.
+		{"refusal list", c.listRefusal},
+		// Runs all below it again when the rights have changed meanwhile.
+		{"rights", c.onCurrentRights},
+		{"token", c.authenticate},
+		// After the token, which names the bucket. Before a webhook's token, so that a flood costs no look-up.
+		{"rate limit", c.throttle},
+		// Before the body, so that a stranger learns nothing of limits and formats and costs no memory.
+		{"webhook token", c.authenticateSender},
+		{"maintenance", c.refuseInMaintenance},
+		{"body", c.loadBody},
+		// Before authorize, which takes its target from the request.
+		{"validation", c.validate},
+		{"authorize", c.authorize},
+		// After authorize, so that a call that would be refused holds no place in a line.
+		{"turn", c.takeTurn},
+		// Last, so that a replay goes only to a caller who is still authorized.
+		{"idempotency", c.once},
+	}
+}
+
+type (
+	next func(context.Context, *Call) error
+	step struct {
+		name string
+		run  func(context.Context, *Call, next) error
+	}
+)
+
+// Options holds what the steps stand on.
+type Options struct {
+	Telemetry   *telemetry.Telemetry
+	Versions    *authz.Versions
+	Identity    *identity.Service
+	Limiter     *ratelimit.Limiter
+	Incoming    *incoming.Service
+	Maintenance *instance.Maintenance
+	Authz       *authz.Authorizer
+	Idempotency *idempotency.Keys
+	// Locators finds the target of a policy by the name of its request field.
+	Locators map[string]authz.Locator
+
+	BodyLimit, HookBodyLimit call.Limit
+	// Timeout bounds the server's own work on a call. Reading a body and streaming do not count.
+	Timeout time.Duration
+	// Draining ends when the server starts to shut down, which ends the streams.
+	Draining context.Context
+}
+
+// Chain checks the calls of every service in the API.
+type Chain struct {
+	Options
+	methods   map[string]*method
+	validator protovalidate.Validator
+	metrics   metrics
+	turns     *turns
+	run       next
+}
+
+// New returns the chain. It fails if any RPC of the API lacks a complete policy.
+func New(opts Options) (*Chain, error) {
+	c := &Chain{Options: opts, turns: newTurns()}
+	var err error
+	if c.methods, err = loadMethods(opts.Locators); err != nil {
+		return nil, err
+	}
+	if c.validator, err = protovalidate.New(); err != nil {
+		return nil, err
+	}
+	if c.metrics, err = newMetrics(opts.Telemetry.Meter); err != nil {
+		return nil, err
+	}
+	c.run = handle
+	for _, s := range slices.Backward(c.steps()) {
+		below := c.run
+		c.run = func(ctx context.Context, call *Call) error { return s.run(ctx, call, below) }
+	}
+	return c, nil
+}

@@ -1,0 +1,92 @@
+package intercept
+
+import (
+	"context"
+	"errors"
+
+	"google.golang.org/protobuf/proto"
+
+	bothyv1 "example.com/bothy/gen/bothy/v1"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/ratelimit"
+	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/incoming"
+	"example.com/bothy/server/incoming/format"
+)
+
+// hookRequest is what the two post operations have in common.
+type hookRequest interface {
+	GetWebhookId() string
+	GetBody() []byte
+	GetNative() *bothyv1.NativePost
+}
+
+func hookCredential(call *Call) (ids.ID, secret.Text) {
+	webhook := ids.Of(call.request.(hookRequest).GetWebhookId())
+	if inPath, ok := call.request.(*bothyv1.PostIncomingWebhookRequest); ok {
+		return webhook, secret.Text(inPath.GetToken())
+	}
+	return webhook, call.Bearer()
+}
+
+// authenticateSender checks the token of an incoming webhook.
+func (c *Chain) authenticateSender(ctx context.Context, call *Call, next next) (err error) {
+	if !call.method.isHook() {
+		return next(ctx, call)
+	}
+	webhook, token := hookCredential(call)
+	call.Sender, err = c.Incoming.Authenticate(ctx, call.rights, webhook, token)
+	if errors.Is(err, incoming.ErrWrongToken) {
+		// Otherwise a stranger could use up the real sender's allowance.
+		c.Limiter.Refund(ctx, ratelimit.WebhookIn, bucketOf(call))
+		return c.failedCredential(ctx, call, fault.ErrNotFound)
+	}
+	if err != nil {
+		return err
+	}
+	call.Actor = call.Sender.Actor
+	return next(ctx, call)
+}
+
+// readPost is the validation of a post: it recognises the format and makes a message of the body.
+func (c *Chain) readPost(call *Call) (err error) {
+	request, post := call.request.(hookRequest), &call.Post
+	if n := request.GetNative(); n != nil {
+		if post.Body, err = (proto.MarshalOptions{Deterministic: true}).Marshal(n); err != nil {
+			return err
+		}
+		post.Message, err = c.Incoming.ParseNative(format.NativePost{
+			ContentMD: n.GetContentMd(), Title: n.GetTitle(), ThreadID: n.GetThreadId(), ClientMsgID: n.GetClientMsgId(), Key: n.GetKey(),
+		})
+	} else {
+		post.Body = request.GetBody()
+		post.Message, err = c.Incoming.Parse(call.Sender, format.Request{Body: post.Body, Header: call.Header})
+	}
+	if err == nil {
+		post.IdempotencyKey, err = idempotencyKey(call.Header)
+	}
+	return err
+}
+
+// listRefusal lets a webhook's managers see why a post that carried its token did not arrive.
+func (c *Chain) listRefusal(ctx context.Context, call *Call, next next) error {
+	err := next(ctx, call)
+	if err == nil || !call.method.isHook() {
+		return err
+	}
+	f, sender := faultOf(err), call.Sender
+	if f.Code == fault.RateLimited {
+		sender = c.Incoming.Throttled(hookCredential(call))
+	}
+	if sender != nil && f.Code != fault.Unavailable {
+		why := f
+		if cause, ok := f.Unwrap().(*fault.Error); ok { //nolint:errorlint // Only the direct cause is meant for managers.
+			why = cause
+		}
+		ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+		defer cancel()
+		c.Incoming.Refused(ctx, sender, incoming.Refusal{Status: statusOf(call, f), Format: call.Post.Format, Code: f.Code, Why: why.Detail})
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package intercept
+
+import (
+	"context"
+	"errors"
+
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/fault"
+)
+
+// maxDecisions is how often a call is decided before it gives way, with a 503, to rights that never stand still.
+const maxDecisions = 1000
+
+// onCurrentRights makes sure that no answer rests on old rights.
+//
+// An API token is looked up along with the current version. A webhook's post starts on the version that
+// this node last saw, which spares it every look-up: its commit proves that version, and if it is
+// refused instead, the version is checked here.
+func (c *Chain) onCurrentRights(ctx context.Context, call *Call, next next) error {
+	call.untimed = ctx
+	call.rights = c.Versions.Known()
+	for tries := 1; ; tries++ {
+		err := c.timed(call, next)
+		if err == nil || !errors.Is(err, authz.ErrStale) && !unconfirmed(call, err) {
+			return err
+		}
+		decidedOn := call.rights
+		if failed := c.timed(call, c.readVersion); failed != nil {
+			return failed
+		}
+		if call.rights == decidedOn || tries == maxDecisions {
+			return err
+		}
+	}
+}
+
+// unconfirmed reports whether err may have been decided on cached facts alone.
+func unconfirmed(call *Call, err error) bool {
+	code := fault.From(err).Code
+	return call.Sender != nil && code != fault.Internal && code != fault.Unavailable && code != fault.RateLimited
+}
+
+func (c *Chain) readVersion(ctx context.Context, call *Call) (err error) {
+	call.rights, err = c.Versions.Current(ctx)
+	return err
+}
+
+// timed runs next with a fresh timeout.
+func (c *Chain) timed(call *Call, next next) error {
+	ctx, cancel := context.WithTimeout(call.untimed, c.Timeout)
+	defer cancel()
+	return next(ctx, call)
+}

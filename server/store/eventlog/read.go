@@ -1,0 +1,135 @@
+package eventlog
+
+import (
+	"context"
+	"encoding/json"
+
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
+)
+
+// A page ends at whichever of these comes first, so that a slow reader holds little memory.
+const (
+	pageEvents    = 500
+	pageTextBytes = 512 << 10
+)
+
+// ErrResync says that the events after a cursor are no longer all there.
+var ErrResync = fault.New(fault.ResyncRequired,
+	"The log does not go on from this seq: its events are no longer kept, or it was never handed out. Read the current state again, then go on without after.")
+
+// Page is a run of events, for any reader. The events are shared and must not be changed.
+type Page struct {
+	Events []*Event
+	// Seq is how far the log has been read.
+	Seq int64
+	// More says that the log already goes on after Seq.
+	More bool
+	// Rights was read after the events, so it covers every change of rights before them.
+	Rights authz.Version
+}
+
+// Bounds returns the cursors that lie before the oldest event that is kept and after the newest.
+func (l *Log) Bounds(ctx context.Context) (oldest, newest int64, err error) {
+	head, err := l.DB.GetLogHead(ctx, 0)
+	return head.ExpiredSeq, head.Seq, err
+}
+
+// Read returns the events that follow after, or [ErrResync].
+func (l *Log) Read(ctx context.Context, after int64) (Page, error) {
+	return l.read(ctx, after, pageEvents)
+}
+
+func (l *Log) read(ctx context.Context, after int64, limit int32) (Page, error) {
+	rows, err := l.DB.ListEvents(ctx, after, limit)
+	if err != nil {
+		return Page{}, err
+	}
+	// The head is read second: retention that ran before the first query shows in it.
+	head, err := l.head(ctx, after)
+	if err != nil {
+		return Page{}, err
+	}
+
+	page := Page{Seq: after, Rights: authz.Version(head.RightsVersion)}
+	l.Versions.Saw(page.Rights)
+	count := 0
+	for text := 0; count < len(rows) && text < pageTextBytes; count++ {
+		text += int(rows[count].Event.MessageBytes)
+		page.Seq = rows[count].Event.Seq
+	}
+	page.More = count > 0 && page.Seq < head.Seq
+	page.Events, err = l.assemble(ctx, rows[:count])
+	return page, err
+}
+
+// head returns the state of the log, or [ErrResync] if it does not go on from cursor.
+func (l *Log) head(ctx context.Context, cursor int64) (db.GetLogHeadRow, error) {
+	head, err := l.DB.GetLogHead(ctx, cursor)
+	if err == nil && (cursor < head.ExpiredSeq || cursor > head.Seq || head.CursorLost) {
+		err = ErrResync
+	}
+	return head, err
+}
+
+// Get returns those of the events with the given seqs that are still kept, in order.
+func (l *Log) Get(ctx context.Context, seqs []int64) ([]*Event, error) {
+	found, err := l.DB.GetEvents(ctx, seqs)
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]db.ListEventsRow, len(found))
+	for i, row := range found {
+		rows[i] = db.ListEventsRow(row)
+	}
+	return l.assemble(ctx, rows)
+}
+
+// assemble turns rows into events, each with its message as it was then.
+func (l *Log) assemble(ctx context.Context, rows []db.ListEventsRow) ([]*Event, error) {
+	events := make([]*Event, len(rows))
+	bySeq := make(map[int64]*Event, len(rows))
+	var want struct {
+		seqs     []int64
+		ids      []ids.ID
+		versions []int32
+	}
+	for i, row := range rows {
+		r := row.Event
+		e := &Event{
+			ID: r.ID, Seq: r.Seq, Type: Type(r.Type), OccurredAt: r.OccurredAt, ActorID: r.ActorID, ActorKind: row.ActorKind,
+			SpaceID: r.SpaceID, ChannelID: r.ChannelID, ThreadID: r.ThreadID, Audience: r.AudienceID,
+		}
+		if r.Payload != nil {
+			if err := json.Unmarshal(r.Payload, &e.Snapshot); err != nil {
+				return nil, err
+			}
+		}
+		if !r.MessageID.IsZero() {
+			e.Message = &Message{ChannelID: r.ChannelID, Message: db.Message{ID: r.MessageID, Version: r.MessageVersion}}
+			want.seqs = append(want.seqs, r.Seq)
+			want.ids = append(want.ids, r.MessageID)
+			want.versions = append(want.versions, r.MessageVersion)
+		}
+		events[i], bySeq[r.Seq] = e, e
+	}
+	if len(want.seqs) == 0 {
+		return events, nil
+	}
+
+	versions, err := l.DB.GetMessageVersions(ctx, want.seqs, want.ids, want.versions)
+	for _, v := range versions {
+		m := bySeq[v.Seq].Message
+		then := v.Message
+		if then.Version != m.Version {
+			then.Version, then.EditedAt, then.MentionIds, then.ContentMD = m.Version, v.OldEditedAt, v.OldMentionIds, ""
+			if v.OldContentMD != nil {
+				then.ContentMD = *v.OldContentMD
+			}
+		}
+		m.Message, m.Author, m.TriggerState = then, v.Principal, v.TriggerState
+	}
+	return events, err
+}
