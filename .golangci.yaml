@@ -31,4 +31,6 @@ issues:
   max-issues-per-linter: 0
   max-same-issues: 0
 run:
+  build-tags:
+    - extended
   allow-parallel-runners: true

@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/bin/tools
 export PATH := $(TOOLS):$(PATH)
 
-.PHONY: build run test lint generate verify bench
+.PHONY: build run test test-all lint generate verify bench
 
 build: ## Build bin/bothy
 	CGO_ENABLED=0 go build -o bin/bothy ./cmd/bothy
@@ -14,8 +14,11 @@ run: build ## Run the server, with a PostgreSQL of its own
 test: ## Run every test, against real PostgreSQL
 	go test -count=1 -timeout 30m ./...
 
+test-all: ## Also run the tests that need other programs or take long
+	go test -tags extended -count=1 -timeout 30m ./...
+
 lint: $(TOOLS) ## Vet and lint the Go code and the API
-	go vet ./...
+	go vet -tags extended ./...
 	golangci-lint run ./...
 	go run ./proto/internal/imports .cache/proto
 	buf lint proto
@@ -44,4 +47,4 @@ dist: ## Build the release archives and Debian packages in dist/; PLATFORMS and 
 
 .PHONY: chaos
 chaos: ## Cause faults under load and check the promises; SEED and ROUNDS repeat or lengthen a run
-	go test ./server/chaostest -v -count=1 -timeout 2h -run '^TestChaos$$' -chaos.rounds=$(or $(ROUNDS),8) -chaos.seed=$(or $(SEED),$$(date +%s))
+	go test -tags extended ./server/chaostest -v -count=1 -timeout 2h -run '^TestChaos$$' -chaos.rounds=$(or $(ROUNDS),8) -chaos.seed=$(or $(SEED),$$(date +%s))

@@ -1,10 +1,11 @@
+//go:build extended
+
 package console_test
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -19,10 +20,6 @@ import (
 	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/servertest"
 )
-
-func TestMain(m *testing.M) { servertest.Main(m) }
-
-type J = servertest.J
 
 // hostile goes into every name and message. Were any of it to become markup, the element would be found
 // or the content security policy would report it.
@@ -221,20 +218,4 @@ func asOwner(t *testing.T, n *servertest.Node, path string) *tab {
 	b.signIn(instance.OwnerHandle, n.File(instance.OwnerPasswordFile))
 	b.see("#sidebar", "")
 	return b
-}
-
-func alerts(status, name, summary string, instances ...string) J {
-	var items []J
-	for _, instance := range instances {
-		items = append(items, J{
-			"status": status, "labels": J{"alertname": name, "severity": "critical", "instance": instance},
-			"annotations": J{"summary": summary, "runbook_url": "https://runbooks.example.com/" + name},
-		})
-	}
-	return J{"version": "4", "status": status, "groupKey": name, "groupLabels": J{"alertname": name}, "alerts": items}
-}
-
-func say(c *servertest.Client, thread, text string) string {
-	c.Node.T.Helper()
-	return c.Post("/threads/"+thread+"/messages", J{"content_md": text}).Want(http.StatusCreated).Text("id")
 }

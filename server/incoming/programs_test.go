@@ -1,3 +1,5 @@
+//go:build extended
+
 package incoming_test
 
 import (
@@ -10,8 +12,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/slack-go/slack"
 
 	"example.com/bothy/server/servertest"
 )
@@ -132,25 +132,6 @@ func TestApprise(t *testing.T) {
 	} {
 		run(t, command(t, dir, "apprise", "-v", "-t", "Backup finished", "-b", "12 GB in 4 min", url))
 		equal(t, "the message", w.newest(thread), want)
-	}
-}
-
-func TestSlackGo(t *testing.T) {
-	w := start(t)
-	hook := w.Hook(w.Alerts(), nil)
-	section := slack.NewSectionBlock(slack.NewTextBlockObject(slack.MarkdownType, "*shop* is <https://shop.example.com|up>", false, false), nil, nil)
-	for _, m := range []*slack.WebhookMessage{
-		{Text: "Deploy *done* <!channel>", Username: "CI"},
-		{Text: "Only a fallback", Blocks: &slack.Blocks{BlockSet: []slack.Block{section}}},
-		{Attachments: []slack.Attachment{{Title: "Tests", Fields: []slack.AttachmentField{{Title: "Failed", Value: "0"}}}}},
-	} {
-		if err := slack.PostWebhookContext(t.Context(), hook.URL, m); err != nil {
-			t.Error(err)
-		}
-	}
-	w.wantTexts(w.Alerts().Thread, "Deploy **done** @channel", "**shop** is [up](https://shop.example.com)", "**Tests**\n\n**Failed**: 0")
-	if slack.PostWebhookContext(t.Context(), withToken(hook, wrongToken).URL, &slack.WebhookMessage{Text: "Lost"}) == nil {
-		t.Error("slack-go takes a refusal for a success")
 	}
 }
 

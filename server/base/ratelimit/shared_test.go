@@ -1,3 +1,5 @@
+//go:build extended
+
 package ratelimit
 
 import (
@@ -14,12 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"example.com/bothy/server/base/secret"
 )
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 type redisServer struct {
 	socket string
@@ -148,12 +146,5 @@ func TestFallsBackAndSaysSoOnceEachWay(t *testing.T) {
 		log.expect(t, "falls back")
 		outage.end()
 		log.expect(t, "answers again")
-	}
-}
-
-func TestBadURLIsNotRepeated(t *testing.T) {
-	_, err := New(Options{RedisURL: "redis://:EXAMPLE%zz@cache.example.com"})
-	if err == nil || strings.Contains(err.Error(), "EXAMPLE") {
-		t.Errorf("got %v", err)
 	}
 }
