@@ -196,8 +196,8 @@ func (c *Conn) Receive(expected int64, read func() int64) {
 	size = read()
 }
 
-// Owe notes an answer that is about to be written.
-func (c *Conn) Owe(bytes int) { c.change(func(s *state) { s.owe(int64(bytes), c.now()) }) }
+// AddUnsent notes an answer that is about to be written.
+func (c *Conn) AddUnsent(bytes int) { c.change(func(s *state) { s.owe(int64(bytes), c.now()) }) }
 
-// Behind reports whether the client's address has left so much untaken that it should be given no more.
-func (c *Conn) Behind() bool { return c.source.unsent.Load() > c.listener.gate.Bytes/2 }
+// Backlogged reports whether the client's address has left so much untaken that it should be given no more.
+func (c *Conn) Backlogged() bool { return c.source.unsent.Load() > c.listener.gate.Bytes/2 }

@@ -6,7 +6,7 @@
 // holds the most.
 //
 // The gate wraps each listener and so sees every byte of a [Conn]. [Bodies] is the memory for large
-// requests, and [Turns] lines up the costly calls of one caller.
+// requests, and [CallerLimiter] queues the costly calls of one caller.
 package admission
 
 import (

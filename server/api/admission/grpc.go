@@ -109,7 +109,7 @@ func (s gatedStream) RecvMsg(request any) error {
 }
 
 func (s gatedStream) SendMsg(answer any) error {
-	s.conn.Owe(proto.Size(answer.(proto.Message)))
+	s.conn.AddUnsent(proto.Size(answer.(proto.Message)))
 	return s.ServerStream.SendMsg(answer)
 }
 

@@ -42,8 +42,8 @@ func (c *Chain) steps() []step {
 		// Before authorize, which takes its target from the request.
 		{"validation", c.validate},
 		{"authorize", c.authorize},
-		// After authorize, so that a call that would be refused holds no place in a line.
-		{"turn", c.takeTurn},
+		// After authorize, so that a call that would be refused holds no place in a queue.
+		{"caller limit", c.limitCaller},
 		// Last, so that a replay goes only to a caller who is still authorized.
 		{"idempotency", c.once},
 	}
@@ -83,13 +83,13 @@ type Chain struct {
 	methods   map[string]*method
 	validator protovalidate.Validator
 	metrics   metrics
-	turns     *turns
+	callers   *callerLimiters
 	run       next
 }
 
 // New returns the chain. It fails if any RPC of the API lacks a complete policy.
 func New(opts Options) (*Chain, error) {
-	c := &Chain{Options: opts, turns: newTurns()}
+	c := &Chain{Options: opts, callers: newCallerLimiters()}
 	var err error
 	if c.methods, err = loadMethods(opts.Locators); err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ import (
 func TestTheOrderOfTheChain(t *testing.T) {
 	want := []string{
 		"telemetry", "errors", "stream", "refusal list", "rights", "token", "rate limit", "webhook token",
-		"maintenance", "body", "validation", "authorize", "turn", "idempotency",
+		"maintenance", "body", "validation", "authorize", "caller limit", "idempotency",
 	}
 	var got []string
 	for _, s := range new(Chain).steps() {
