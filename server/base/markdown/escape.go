@@ -24,12 +24,12 @@ func IsBlank(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsSpace(r) && !IsControl(r) })
 }
 
-// OneLine turns each line break and each other control character of s into one space.
+// OneLine turns each line break and each other control character of s into one space. It drops
+// the colour codes of piped logs.
 func OneLine(s string) string { return blankControls(s, false) }
 
-// Clean is [OneLine] for text of several lines: it keeps tabs, and line breaks as "\n". It also drops
-// the colour codes of piped logs.
-func Clean(s string) string { return blankControls(uncoloured(s), true) }
+// Clean is [OneLine] for text of several lines: it keeps tabs, and line breaks as "\n".
+func Clean(s string) string { return blankControls(s, true) }
 
 var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
 
@@ -49,7 +49,7 @@ func blankControls(s string, keepLayout bool) string {
 			return '\n'
 		}
 		return ' '
-	}, strings.ReplaceAll(s, "\r\n", "\n"))
+	}, strings.ReplaceAll(uncoloured(s), "\r\n", "\n"))
 }
 
 // EscapeAll puts s on one line with a backslash before every ASCII punctuation character.
@@ -62,7 +62,7 @@ func EscapeAll(s string) string {
 // Escape puts s on one line that reads as the same text wherever it is placed. It escapes only what
 // could be markup, because people also read messages as source, in a terminal.
 func Escape(s string) string {
-	return backslash(OneLine(uncoloured(s)), func(s string, i int) bool {
+	return backslash(OneLine(s), func(s string, i int) bool {
 		// A final "!" would make an image of a link that follows.
 		return isMarkup(s, i) || s[i] == '!' && i == len(s)-1
 	})

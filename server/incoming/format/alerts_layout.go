@@ -1,168 +1,135 @@
 package format
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"example.com/bothy/server/base/markdown"
-	"example.com/bothy/server/incoming/format/loose"
 )
 
-// notification is what a message shows of an alert group.
-type notification struct {
-	sender            Name
-	state, title, url string
-	truncated         int
-	alerts            []alert
-}
+// itemBreak begins a further line of a list item.
+const itemBreak = "\n  "
 
-type alert struct {
-	*likeness
-	json loose.Value
-	// item is the rendered list item, or empty if the alert is only counted.
-	item string
-}
+// When a message is too long, each of its texts is cut to one width in bytes, within these bounds.
+const (
+	// minDescription is the width below which descriptions are left out, as they would say nothing.
+	minDescription = 80
+	// minText is what summaries, values, labels and shared texts always keep, because they say what and where.
+	minText = 1500
+)
 
-// look is all that an item shows of an alert, unless another alert looks the same.
-type look struct {
-	status, name, severity, summary, runbook, source string
-}
-
-// likeness gathers the alerts that look the same.
-type likeness struct {
-	look
-	alerts []loose.Value
-	// labels counts the alerts that have each label. It is filled when first needed.
-	labels map[label]int
-}
-
-type label struct{ name, value string }
-
-func (n *notification) read(alerts loose.Value) {
-	n.alerts = make([]alert, 0, alerts.Len())
-	alike := map[look]*likeness{}
-	for a := range alerts.Items() {
-		l := lookOf(a)
-		if l.name == n.title { // a long title is then not hashed once per alert
-			l.name = ""
-		}
-		same := alike[l]
-		if same == nil {
-			same = &likeness{look: l}
-			alike[l] = same
-		}
-		same.alerts = append(same.alerts, a)
-		n.alerts = append(n.alerts, alert{likeness: same, json: a})
-	}
-}
-
-func lookOf(a loose.Value) look {
-	labels, notes := a.Get("labels"), a.Get("annotations")
-	summary := markdown.EscapeAll(cmp.Or(notes.Text("summary"), notes.Text("description")))
-	if summary == "" {
-		summary = labelList(slices.DeleteFunc(sortedLabels(labels), func(l label) bool {
-			return l.name == "alertname" || l.name == "severity"
-		}))
-	}
-	return look{
-		status:   a.Text("status"),
-		name:     labels.Text("alertname"),
-		severity: labels.Text("severity"),
-		summary:  cmp.Or(summary, "no summary"),
-		runbook:  markdown.Autolink(notes.Text("runbook_url")),
-		source:   markdown.Autolink(a.Text("generatorURL")),
-	}
-}
-
-// render lays the notification out in at most limit bytes. What does not fit goes in this order:
-// resolved alerts from the end, firing alerts from the end, the footer, the end of the rest.
+// render lays the notification out in at most limit bytes. What does not fit goes in this order: the ends
+// of the longest texts, descriptions, resolved alerts from the end, firing alerts from the end, the footer,
+// the end of the rest.
 func (n *notification) render(limit int) string {
 	total := len(n.alerts) + n.truncated
-	head := fmt.Sprintf("**%s** %s (%s)\n", n.state, markdown.EscapeAll(n.title), markdown.Count(total, "alert"))
 	name := "Alertmanager"
 	if n.sender == Grafana {
 		name = "Grafana"
 	}
-	footer := markdown.Prefixed("\n\n"+name+": ", markdown.Autolink(n.url))
+	shared := n.common()
+	m := alertMessage{
+		header: fmt.Sprintf("**%s** %s (%s)", n.state, markdown.EscapeAll(n.title), markdown.Count(total, "alert")),
+		shared: details{description: markdown.EscapeAll(shared.description), labels: shared.labels.line()},
+		more:   total,
+		footer: markdown.Prefixed("\n\n"+name+": ", markdown.Autolink(n.url)),
+	}
 
-	// Only as many items are rendered as can fit, however many alerts there are.
-	var shown []*alert
-	size := len(head) + len(footer)
+	// Only as many items are made as can fit at their shortest, however many alerts there are.
+	var shown []int
+	size := m.size(0) - len(moreAlerts(m.more))
+	m.items = make([]*item, len(n.alerts))
 	for _, status := range []string{firing, resolved} {
 		for i := 0; i < len(n.alerts) && size <= limit; i++ {
-			if a := &n.alerts[i]; a.status == status {
-				a.item = n.item(a)
-				shown, size = append(shown, a), size+len(a.item)
+			if n.alerts[i].status == status {
+				m.items[i] = n.item(n.alerts[i], shared)
+				shown, size, m.more = append(shown, i), size+m.items[i].size(0), m.more-1
 			}
 		}
 	}
-	for len(shown) > 0 && size+len(moreAlerts(total-len(shown))) > limit {
+	for len(shown) > 0 && size+len(moreAlerts(m.more)) > limit {
 		last := shown[len(shown)-1]
-		shown, size, last.item = shown[:len(shown)-1], size-len(last.item), ""
+		shown, size, m.more = shown[:len(shown)-1], size-m.items[last].size(0), m.more+1
+		m.items[last] = nil
 	}
+	m.items = slices.DeleteFunc(m.items, func(it *item) bool { return it == nil })
+	if size+len(moreAlerts(m.more)) > limit {
+		m.footer = ""
+	}
+	return markdown.Shorten(m.within(limit), limit)
+}
 
+// alertMessage is the message for a notification, before its texts are cut.
+type alertMessage struct {
+	header string
+	shared details
+	items  []*item
+	// more counts the alerts that have no item.
+	more   int
+	footer string
+}
+
+// within gives the message at the greatest width that fits limit, or else at its shortest.
+func (m *alertMessage) within(limit int) string {
+	width := limit
+	if m.size(width) > limit {
+		width = sort.Search(limit, func(width int) bool { return m.size(width+1) > limit })
+	}
 	var b strings.Builder
-	b.WriteString(head)
-	for _, a := range n.alerts {
-		b.WriteString(a.item)
-	}
-	b.WriteString(moreAlerts(total - len(shown)))
-	if b.Len()+len(footer) <= limit {
-		b.WriteString(footer)
-	}
-	return markdown.Shorten(b.String(), limit)
+	b.Grow(m.size(width))
+	m.each(width, func(md string, room int) { b.WriteString(markdown.Shorten(md, room)) })
+	return b.String()
 }
 
-func (n *notification) item(a *alert) string {
-	item := "\n- **" + a.status + "** " + markdown.EscapeAll(cmp.Or(a.name, n.title)) +
-		markdown.Prefixed(", severity ", markdown.EscapeAll(a.severity)) + ": " + a.summary +
-		markdown.Prefixed("\n  Labels: ", labelList(a.distinctLabels())) +
-		markdown.Prefixed("\n  Runbook: ", a.runbook) +
-		markdown.Prefixed("\n  Source: ", a.source)
-	if n.sender == Grafana {
-		item += markdown.Prefixed("\n  Dashboard: ", markdown.Autolink(cmp.Or(a.json.Text("panelURL"), a.json.Text("dashboardURL"))))
-		if a.status == firing {
-			item += markdown.Prefixed("\n  Silence: ", markdown.Autolink(a.json.Text("silenceURL")))
+// A visitor takes a piece of a message and the most bytes that it may fill. One walk thus serves both to
+// measure a message and to write it.
+type visitor func(md string, room int)
+
+func (visit visitor) whole(md string) { visit(md, len(md)) }
+
+func (m *alertMessage) each(width int, visit visitor) {
+	visit.whole(m.header)
+	m.shared.each("\n", max(width, minText), visit)
+	visit.whole("\n")
+	for _, it := range m.items {
+		it.each(width, visit)
+	}
+	visit.whole(moreAlerts(m.more))
+	visit.whole(m.footer)
+}
+
+func (it *item) each(width int, visit visitor) {
+	visit.whole(it.opening)
+	visit(it.summary, max(width, minText))
+	it.details.each(itemBreak, width, visit)
+	visit.whole(it.links)
+}
+
+func (d details) each(lineBreak string, width int, visit visitor) {
+	line := func(name, md string, room int) {
+		if md != "" {
+			visit.whole(lineBreak)
+			visit.whole(name)
+			visit(md, room)
 		}
 	}
-	return item
+	if width >= minDescription {
+		line("", d.description, width)
+	}
+	line("Values: ", d.values, max(width, minText))
+	line("Labels: ", d.labels, max(width, minText))
 }
 
-// distinctLabels gives the labels that tell a from the alerts that look the same.
-func (a *alert) distinctLabels() []label {
-	if len(a.alerts) == 1 {
-		return nil
-	}
-	if a.labels == nil {
-		a.labels = map[label]int{}
-		for _, other := range a.alerts {
-			for _, l := range sortedLabels(other.Get("labels")) {
-				a.labels[l]++
-			}
-		}
-	}
-	return slices.DeleteFunc(sortedLabels(a.json.Get("labels")), func(l label) bool { return a.labels[l] >= len(a.alerts) })
+func (m *alertMessage) size(width int) (size int) {
+	m.each(width, func(md string, room int) { size += min(len(md), room) })
+	return size
 }
 
-func sortedLabels(object loose.Value) []label {
-	var labels []label
-	for name, value := range object.Members() {
-		if value.Present() {
-			labels = append(labels, label{name.Text(), value.Text()})
-		}
-	}
-	slices.SortFunc(labels, func(a, b label) int { return cmp.Compare(a.name, b.name) })
-	return labels
-}
-
-func labelList(labels []label) string {
-	pairs := make([]string, len(labels))
-	for i, l := range labels {
-		pairs[i] = markdown.EscapeAll(l.name) + "=" + markdown.EscapeAll(l.value)
-	}
-	return strings.Join(pairs, ",")
+func (it *item) size(width int) (size int) {
+	it.each(width, func(md string, room int) { size += min(len(md), room) })
+	return size
 }
 
 func moreAlerts(n int) string {

@@ -2,6 +2,7 @@ package format_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -35,13 +36,102 @@ func TestAlertLayout(t *testing.T) {
 		notification(`"groupLabels":{"alertname":"G"},"truncatedAlerts":2.0,`,
 			`{"status":"firing","labels":{"job":"db","host":"a"},"annotations":{"summary":"down"}}`,
 			`{"status":"firing","labels":{"job":"db","host":"b","zone":"x"},"annotations":{"summary":"down"}}`,
-		): "**FIRING** G (4 alerts)\n\n" +
+		): "**FIRING** G (4 alerts)\nLabels: job=db\n\n" +
 			"- **firing** G: down\n  Labels: host=a\n" +
-			"- **firing** G: down\n  Labels: host=b,zone=x\n" +
+			"- **firing** G: down\n  Labels: host=b, zone=x\n" +
 			"- and 2 more alerts",
+		notification(``,
+			`{"status":"firing","labels":{"host":"a","__id__":"1","__org":"x"},"annotations":{"summary":"down","description":"Call Sam\n"}}`,
+			`{"status":"firing","labels":{"host":"b","__id__":"2","__org":"x"},"annotations":{"summary":"slow","message":"Call Sam"}}`,
+		): "**FIRING** Alerts (2 alerts)\nCall Sam\n\n" +
+			"- **firing** Alerts: down\n  Labels: host=a\n" +
+			"- **firing** Alerts: slow\n  Labels: host=b",
+		notification(``,
+			`{"status":"firing","labels":{"host":"a"},"annotations":{"summary":" ","description":"down","message":"unused"}}`,
+			`{"status":"firing","labels":{"host":"b"},"annotations":{"summary":"down","description":"down\n"}}`,
+		): "**FIRING** Alerts (2 alerts)\n\n" +
+			"- **firing** Alerts: down\n  Labels: host=a\n" +
+			"- **firing** Alerts: down\n  Labels: host=b",
+		notification(``, `{"status":"firing","labels":{"job":"db","host":"a"}}`, `{"status":"firing","labels":{"job":"db","host":"b"}}`): "**FIRING** Alerts (2 alerts)\n\n- **firing** Alerts: host=a,job=db\n- **firing** Alerts: host=b,job=db",
+		notification(`"orgId":1,`,
+			`{"status":"firing","labels":{"alertname":"DatasourceNoData","rulename":"Slow"},"annotations":{"summary":"a","description":"b"},"values":{"A":-1}}`,
+			`{"status":"firing","labels":{"alertname":"Full"},"annotations":{"summary":"a","grafana_state_reason":"Error","Error":"timeout"}}`,
+			`{"status":"firing","labels":{"alertname":"Hot"},"annotations":{"summary":"a"},"valueString":"90"}`,
+		): "**FIRING** Alerts (3 alerts)\n\n" +
+			"- **firing** DatasourceNoData: The query returned no data for rule Slow\n" +
+			"- **firing** Full: The query failed\n  Error\\: timeout\n" +
+			"- **firing** Hot: a\n  Values: 90",
+		// Grafana can hand its alerts to an Alertmanager, where a rule of that name can also be anyone's.
+		notification(``,
+			`{"status":"firing","labels":{"alertname":"DatasourceError","rulename":"Slow"},"annotations":{"summary":"a"}}`,
+			`{"status":"firing","labels":{"alertname":"DatasourceError"},"annotations":{"summary":"a"}}`,
+		): "**FIRING** Alerts (2 alerts)\n\n" +
+			"- **firing** DatasourceError: The query failed for rule Slow\n" +
+			"- **firing** DatasourceError: a",
 	} {
 		if got := parse(t, body).Content; got != want {
 			t.Errorf("got\n%s\n\nwant\n%s", got, want)
+		}
+	}
+}
+
+func TestAlertsSayWhere(t *testing.T) {
+	for file, c := range map[string]struct{ has, lacks []string }{
+		"written/kube-prometheus-crash-looping":                {has: []string{"pod=cart-7d9f6c5b84-x2kqp", "namespace=shop"}},
+		"written/alertmanager-generic-summary":                 {has: []string{"pod=cart-7d9f", "restarted 9 times"}},
+		"written/alertmanager-message-annotation":              {has: []string{"14 of 90"}},
+		"written/alertmanager-colour-codes":                    {has: []string{"ERROR payment declined"}, lacks: []string{"[31m"}},
+		"written/grafana-value":                                {has: []string{"queue=mail", "A=9120"}},
+		"written/grafana-datasource-error":                     {has: []string{"Checkout latency", "connection refused"}, lacks: []string{"p99"}},
+		"captured/alertmanager-0.25.0-webhook-partial-resolve": {has: []string{"host=db1", "host=db2"}},
+	} {
+		page := toHTML(t, parse(t, read(t, "testdata/senders/"+file+".json")).Content)
+		for _, text := range slices.Concat(c.has, c.lacks) {
+			if want := slices.Contains(c.has, text); strings.Contains(page, text) != want {
+				t.Errorf("%s: showing %q should be %t in\n%s", file, text, want, page)
+			}
+		}
+	}
+}
+
+// described is a firing alert on a host.
+func described(host, description string) string {
+	return `{"status":"firing","labels":{"host":"` + host + `"},"annotations":{"summary":"down","description":"` + description + `"}}`
+}
+
+func TestDescriptionsGiveWayToItems(t *testing.T) {
+	for _, count := range []int{1, 2, 100, 1350} {
+		alerts := []string{described("first", "short")}
+		for i := range count {
+			alerts = append(alerts, described(fmt.Sprint("db", i), strings.Repeat(fmt.Sprint("word", i, " "), 30_000/count+20)))
+		}
+		got := parse(t, notification("", alerts...)).Content
+		if n := strings.Count(got, "\n  Labels: host="); n != len(alerts) || len(got) > parser.MaxContentBytes {
+			t.Errorf("%d bytes name %d of %d hosts", len(got), n, len(alerts))
+		}
+		// What room there is goes to the descriptions in equal parts, and a short one stays whole.
+		wantCut := count
+		if count == 1350 {
+			wantCut = 0
+		}
+		if cut := strings.Count(got, "...\n"); cut != wantCut || strings.Contains(got, "\n  short\n") != (wantCut > 0) {
+			t.Errorf("%d alerts: %d descriptions are cut, want %d, in %.200q", count, cut, wantCut, got)
+		}
+	}
+}
+
+func TestNoLongTextHidesAnAlert(t *testing.T) {
+	long := strings.Repeat("a", 2*parser.MaxContentBytes)
+	for _, members := range []string{
+		`"labels":{"host":"db1"},"annotations":{"description":"` + long + `"}`,
+		`"labels":{"host":"db1"},"annotations":{"summary":"` + long + `","description":"b` + long + `"}`,
+		`"labels":{"error":"` + long + `","host":"db1"},"annotations":{"summary":"down"}`,
+	} {
+		alert := `{"status":"firing",` + members + `}`
+		for _, body := range []string{notification("", alert), notification("", alert, alert)} {
+			if got := parse(t, body).Content; !strings.Contains(got, "host=db1") || strings.Contains(got, "more alerts") {
+				t.Errorf("got %.200q for %.100s", got, members)
+			}
 		}
 	}
 }
@@ -109,5 +199,43 @@ func TestAlertGroup(t *testing.T) {
 			strings.HasPrefix(m.Content, "**RESOLVED**") != c.resolved {
 			t.Errorf("%s: got %+v", c.name, g)
 		}
+	}
+}
+
+func TestAlertGroupState(t *testing.T) {
+	db1, db2 := described("db1", "91%"), described("db2", "92%")
+	body := notification(`"orgId":1,"truncatedAlerts":1,`, db1, db2)
+	with := func(old, changed string) string {
+		if !strings.Contains(body, old) {
+			t.Fatalf("the body lacks %s", old)
+		}
+		return strings.Replace(body, old, changed, 1)
+	}
+	state := func(body string) string { return parse(t, body).Group.State }
+	for name, c := range map[string]struct {
+		body string
+		same bool
+	}{
+		"another description":  {with("91%", "95%"), true},
+		"a value and a start":  {with(`"labels"`, `"values":{"A":3},"startsAt":"2027-01-02T06:00:00Z","labels"`), true},
+		"another order":        {with(db1+","+db2, db2+","+db1), true},
+		"another peer":         {with(`"orgId"`, `"externalURL":"https://example.com","orgId"`), true},
+		"one resolved":         {with(`[{"status":"firing"`, `[{"status":"resolved"`), false},
+		"one fewer":            {with(db1+",", ""), false},
+		"another host":         {with("db1", "db3"), false},
+		"another label border": {with(`"host":"db1"`, `"hostd":"b1"`), false},
+		"more cut":             {with(`"truncatedAlerts":1`, `"truncatedAlerts":2`), false},
+	} {
+		if same := state(c.body) == state(body); same != c.same {
+			t.Errorf("%s: the state is the same: %t", name, same)
+		}
+	}
+
+	cut := strings.ReplaceAll(body, "firing", "resolved")
+	if state(cut) == state(strings.Replace(cut, `"orgId"`, `"notification_reason":"all alerts resolved","orgId"`, 1)) {
+		t.Error("the end of the alerts that were cut is no change")
+	}
+	if large := storm(5000); state(large) == state(strings.Replace(large, "db-4999", "db-5000", 1)) {
+		t.Error("an alert that does not fit the message does not count")
 	}
 }

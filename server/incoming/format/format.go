@@ -76,6 +76,9 @@ type Message struct {
 type Group struct {
 	// Key is the same for every notification of one group to one receiver.
 	Key string
+	// State is a short hash that changes when the alerts, their statuses or the count of those that the
+	// sender cut do. Values, annotations, links and the order of the alerts do not count.
+	State string
 	// Title is a valid thread title.
 	Title string
 	// Resolved is true once no alert of the group fires.

@@ -86,6 +86,10 @@ var plainPlaces = []struct{ header, event, template, body string }{
 	{body: `{"status":"firing","commonLabels":{"alertname":V},"externalURL":U,"alerts":[{"status":"firing","labels":{"severity":V,V:V},"generatorURL":U},` +
 		`{"status":"firing","labels":{"a":V},"annotations":{"summary":V}},{"status":"firing","labels":{},"annotations":{"summary":V}}]}`},
 	{body: `{"orgId":1,"status":"resolved","alerts":[{"status":"resolved","labels":{"alertname":V},"annotations":{"description":V},"panelURL":U}]}`},
+	{body: `{"orgId":1,"status":"firing","alerts":[{"status":"firing","labels":{"a":V,"b":"1"},"annotations":{"summary":"a","description":V},"values":{"A":V}},` +
+		`{"status":"firing","labels":{"a":V,V:V},"annotations":{"summary":"a","message":V},"valueString":V}]}`},
+	{body: `{"orgId":1,"status":"firing","alerts":[{"status":"firing","labels":{"alertname":"DatasourceError","rulename":V},"annotations":{"Error":V}},` +
+		`{"status":"firing","labels":{},"annotations":{"message":V}}]}`},
 	{body: `{"mrkdwn":false,"text":V}`},
 	{body: `{"blocks":[{"type":"section","text":{"type":"plain_text","text":V}},{"type":"context","elements":[{"type":"plain_text","text":V},{"type":"plain_text","text":V},` +
 		`{"type":"button","text":{"text":V},"url":U}]},{"type":"image","alt_text":V,"image_url":U},{"type":"header","text":{"type":"plain_text","text":V}}]}`},
