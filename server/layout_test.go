@@ -14,7 +14,7 @@ import (
 // layers lists the folders of the module from the top down. A package may import its own layer and those
 // below. It belongs to the nearest folder that is named here.
 var layers = [][]string{
-	{"cmd", "proto", "docs", "server/servertest", "server/chaostest", "server/outgoing/outgoingtest"},
+	{"cmd", "proto", "docs", "server/servertest", "server/chaostest", "server/upgradetest", "server/outgoing/outgoingtest"},
 	{"server"},
 	{"server/api", "server/ops/config"},
 	{"server/ops"},
