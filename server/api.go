@@ -15,7 +15,7 @@ import (
 
 func (s *Server) newChain(draining context.Context, c *core) (*intercept.Chain, error) {
 	return intercept.New(intercept.Options{
-		Telemetry: s.telemetry, Versions: c.log.Versions, Identity: c.identity, Limiter: c.limiter, Incoming: c.incoming,
+		Telemetry: s.telemetry, Rights: c.log.Rights, Identity: c.identity, Limiter: c.limiter, Incoming: c.incoming,
 		Maintenance: c.maintenance, Authz: c.log.Authz, Idempotency: c.idempotency,
 		Locators: map[string]authz.Locator{
 			"user_id":      identity.LocatePrincipal,

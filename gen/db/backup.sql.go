@@ -13,7 +13,9 @@ const jumpSeq = `-- name: JumpSeq :exec
 WITH gap AS (
     INSERT INTO seq_gaps (after_seq, resume_seq) VALUES ($2, $1)
 )
-UPDATE log_head SET floor_seq = $1, rights_version = greatest(rights_version + 1, $1) WHERE one
+UPDATE log_head SET floor_seq = $1, rights_version = greatest(rights_version + 1, $1),
+    redaction_version = greatest(redaction_version + 1, $1), subscriptions_version = greatest(subscriptions_version + 1, $1)
+WHERE one
 `
 
 func (q *Queries) JumpSeq(ctx context.Context, resumeSeq int64, afterSeq int64) error {

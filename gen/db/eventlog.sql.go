@@ -188,16 +188,19 @@ func (q *Queries) GetEvents(ctx context.Context, seqs []int64) ([]GetEventsRow, 
 }
 
 const getLogHead = `-- name: GetLogHead :one
-SELECT seq, expired_seq, rights_version,
+SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1))::bigint AS seq,
+       expired_seq, rights_version, redaction_version, subscriptions_version,
        EXISTS (SELECT FROM seq_gaps WHERE after_seq < $1::bigint AND $1::bigint < resume_seq) AS cursor_lost
-FROM log_end
+FROM log_head WHERE one
 `
 
 type GetLogHeadRow struct {
-	Seq           int64 `json:"seq"`
-	ExpiredSeq    int64 `json:"expired_seq"`
-	RightsVersion int64 `json:"rights_version"`
-	CursorLost    bool  `json:"cursor_lost"`
+	Seq                  int64 `json:"seq"`
+	ExpiredSeq           int64 `json:"expired_seq"`
+	RightsVersion        int64 `json:"rights_version"`
+	RedactionVersion     int64 `json:"redaction_version"`
+	SubscriptionsVersion int64 `json:"subscriptions_version"`
+	CursorLost           bool  `json:"cursor_lost"`
 }
 
 func (q *Queries) GetLogHead(ctx context.Context, cursor int64) (GetLogHeadRow, error) {
@@ -207,6 +210,8 @@ func (q *Queries) GetLogHead(ctx context.Context, cursor int64) (GetLogHeadRow, 
 		&i.Seq,
 		&i.ExpiredSeq,
 		&i.RightsVersion,
+		&i.RedactionVersion,
+		&i.SubscriptionsVersion,
 		&i.CursorLost,
 	)
 	return i, err

@@ -605,10 +605,12 @@ type LogEnd struct {
 }
 
 type LogHead struct {
-	One           bool  `json:"one"`
-	RightsVersion int64 `json:"rights_version"`
-	FloorSeq      int64 `json:"floor_seq"`
-	ExpiredSeq    int64 `json:"expired_seq"`
+	One                  bool  `json:"one"`
+	RightsVersion        int64 `json:"rights_version"`
+	FloorSeq             int64 `json:"floor_seq"`
+	ExpiredSeq           int64 `json:"expired_seq"`
+	RedactionVersion     int64 `json:"redaction_version"`
+	SubscriptionsVersion int64 `json:"subscriptions_version"`
 }
 
 type Login struct {
@@ -742,9 +744,9 @@ type WebhookBackfill struct {
 }
 
 type WebhookCursor struct {
-	One       bool  `json:"one"`
-	Seq       int64 `json:"seq"`
-	Handovers int64 `json:"handovers"`
+	One     bool  `json:"one"`
+	Seq     int64 `json:"seq"`
+	Version int64 `json:"version"`
 }
 
 type WebhookHistory struct {
@@ -775,7 +777,7 @@ type WebhookLane struct {
 	Epoch         int64     `json:"epoch"`
 	LeasedUntil   time.Time `json:"leased_until"`
 	DueAt         time.Time `json:"due_at"`
-	Nudges        int64     `json:"nudges"`
+	QueueVersion  int64     `json:"queue_version"`
 	Failures      int32     `json:"failures"`
 	Warned        bool      `json:"warned"`
 	SigningKeyKid string    `json:"signing_key_kid"`

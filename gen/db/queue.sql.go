@@ -62,7 +62,7 @@ func (q *Queries) CountQueued(ctx context.Context, lane int32, untilSeq int64, m
 
 const enqueueDeliveries = `-- name: EnqueueDeliveries :one
 WITH before AS (
-    SELECT seq FROM webhook_cursor WHERE one AND handovers = $1::bigint AND seq >= $2::bigint
+    SELECT seq FROM webhook_cursor WHERE one AND version = $1::bigint AND seq >= $2::bigint
 ), moved AS (
     UPDATE webhook_cursor SET seq = $3::bigint WHERE one AND (SELECT seq FROM before) < $3::bigint
 ), queued AS (
@@ -75,22 +75,22 @@ SELECT seq FROM before
 `
 
 type EnqueueDeliveriesParams struct {
-	Handovers int64     `json:"handovers"`
-	StoredSeq int64     `json:"stored_seq"`
-	UntilSeq  int64     `json:"until_seq"`
-	Seqs      []int64   `json:"seqs"`
-	EventIds  []ids.ID  `json:"event_ids"`
-	TextBytes []int32   `json:"text_bytes"`
-	Now       time.Time `json:"now"`
-	Lanes     []int32   `json:"lanes"`
-	Picks     []int32   `json:"picks"`
+	CursorVersion int64     `json:"cursor_version"`
+	StoredSeq     int64     `json:"stored_seq"`
+	UntilSeq      int64     `json:"until_seq"`
+	Seqs          []int64   `json:"seqs"`
+	EventIds      []ids.ID  `json:"event_ids"`
+	TextBytes     []int32   `json:"text_bytes"`
+	Now           time.Time `json:"now"`
+	Lanes         []int32   `json:"lanes"`
+	Picks         []int32   `json:"picks"`
 }
 
 // The cursor must be locked. What another node has queued already is left out. picks indexes the events.
 // There is no row after a handover, or if a crash of the database has put the cursor back.
 func (q *Queries) EnqueueDeliveries(ctx context.Context, arg EnqueueDeliveriesParams) (int64, error) {
 	row := q.db.QueryRow(ctx, enqueueDeliveries,
-		arg.Handovers,
+		arg.CursorVersion,
 		arg.StoredSeq,
 		arg.UntilSeq,
 		arg.Seqs,
@@ -152,12 +152,12 @@ func (q *Queries) GetFirstBackfill(ctx context.Context, lane int32) (WebhookBack
 
 const getWebhookCursor = `-- name: GetWebhookCursor :one
 
-SELECT seq, handovers FROM webhook_cursor WHERE one
+SELECT seq, version FROM webhook_cursor WHERE one
 `
 
 type GetWebhookCursorRow struct {
-	Seq       int64 `json:"seq"`
-	Handovers int64 `json:"handovers"`
+	Seq     int64 `json:"seq"`
+	Version int64 `json:"version"`
 }
 
 // The queue swings between empty and huge, and a generic plan may have been made for either. So rows are
@@ -165,7 +165,7 @@ type GetWebhookCursorRow struct {
 func (q *Queries) GetWebhookCursor(ctx context.Context) (GetWebhookCursorRow, error) {
 	row := q.db.QueryRow(ctx, getWebhookCursor)
 	var i GetWebhookCursorRow
-	err := row.Scan(&i.Seq, &i.Handovers)
+	err := row.Scan(&i.Seq, &i.Version)
 	return i, err
 }
 
@@ -205,7 +205,7 @@ func (q *Queries) GiveUpDeliveries(ctx context.Context, arg GiveUpDeliveriesPara
 }
 
 const handOverWebhookCursor = `-- name: HandOverWebhookCursor :one
-UPDATE webhook_cursor SET handovers = handovers + 1 WHERE one RETURNING seq
+UPDATE webhook_cursor SET version = version + 1 WHERE one RETURNING seq
 `
 
 func (q *Queries) HandOverWebhookCursor(ctx context.Context) (int64, error) {
@@ -272,7 +272,7 @@ func (q *Queries) ListDueLanes(ctx context.Context, now time.Time) ([]ListDueLan
 }
 
 const lockLane = `-- name: LockLane :one
-SELECT lane, epoch, leased_until, due_at, nudges, failures, warned, signing_key_kid FROM webhook_lanes WHERE lane = $1 FOR NO KEY UPDATE
+SELECT lane, epoch, leased_until, due_at, queue_version, failures, warned, signing_key_kid FROM webhook_lanes WHERE lane = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockLane(ctx context.Context, lane int32) (WebhookLane, error) {
@@ -283,7 +283,7 @@ func (q *Queries) LockLane(ctx context.Context, lane int32) (WebhookLane, error)
 		&i.Epoch,
 		&i.LeasedUntil,
 		&i.DueAt,
-		&i.Nudges,
+		&i.QueueVersion,
 		&i.Failures,
 		&i.Warned,
 		&i.SigningKeyKid,
@@ -321,17 +321,18 @@ func (q *Queries) LockWebhookCursor(ctx context.Context) error {
 }
 
 const lookAtLane = `-- name: LookAtLane :one
-SELECT l.lane, l.epoch, l.leased_until, l.due_at, l.nudges, l.failures, l.warned, l.signing_key_kid, log.rights_version, log.expired_seq, (fill.after_seq IS NOT NULL)::boolean AS backfilling,
+SELECT l.lane, l.epoch, l.leased_until, l.due_at, l.queue_version, l.failures, l.warned, l.signing_key_kid, log.rights_version, log.redaction_version, log.subscriptions_version, log.expired_seq,
+       (fill.after_seq IS NOT NULL)::boolean AS backfilling,
        heads.seqs::bigint[] AS seqs, heads.entries::integer[] AS entries, heads.text_bytes::integer[] AS text_bytes,
        heads.replays::boolean[] AS replays
 FROM webhook_lanes l,
-     (SELECT rights_version, expired_seq FROM log_head WHERE one LIMIT 1) log,
+     (SELECT rights_version, redaction_version, subscriptions_version, expired_seq FROM log_head WHERE one LIMIT 1) log,
      (SELECT min(after_seq) AS after_seq FROM webhook_backfills b WHERE b.lane = $1) fill,
      LATERAL (
          SELECT array_agg(seq) AS seqs, array_agg(entries) AS entries, array_agg(text_bytes) AS text_bytes, array_agg(replay) AS replays
          FROM (
              SELECT q.seq, q.entries, q.text_bytes, q.replay FROM webhook_queue q
-             WHERE q.lane = $1 AND q.seq > CASE WHEN l.nudges = $2::bigint THEN $3::bigint ELSE 0 END
+             WHERE q.lane = $1 AND q.seq > CASE WHEN l.queue_version = $2::bigint THEN $3::bigint ELSE 0 END
                AND q.seq <= coalesce(fill.after_seq, 9223372036854775807)
              ORDER BY q.seq LIMIT $4
          ) run
@@ -340,29 +341,31 @@ WHERE l.lane = $1 AND l.epoch = $5
 `
 
 type LookAtLaneParams struct {
-	Lane     int32 `json:"lane"`
-	Nudges   int64 `json:"nudges"`
-	AfterSeq int64 `json:"after_seq"`
-	MaxRows  int32 `json:"max_rows"`
-	Epoch    int64 `json:"epoch"`
+	Lane         int32 `json:"lane"`
+	QueueVersion int64 `json:"queue_version"`
+	AfterSeq     int64 `json:"after_seq"`
+	MaxRows      int32 `json:"max_rows"`
+	Epoch        int64 `json:"epoch"`
 }
 
 type LookAtLaneRow struct {
-	WebhookLane   WebhookLane `json:"webhook_lane"`
-	RightsVersion int64       `json:"rights_version"`
-	ExpiredSeq    int64       `json:"expired_seq"`
-	Backfilling   bool        `json:"backfilling"`
-	Seqs          []int64     `json:"seqs"`
-	Entries       []int32     `json:"entries"`
-	TextBytes     []int32     `json:"text_bytes"`
-	Replays       []bool      `json:"replays"`
+	WebhookLane          WebhookLane `json:"webhook_lane"`
+	RightsVersion        int64       `json:"rights_version"`
+	RedactionVersion     int64       `json:"redaction_version"`
+	SubscriptionsVersion int64       `json:"subscriptions_version"`
+	ExpiredSeq           int64       `json:"expired_seq"`
+	Backfilling          bool        `json:"backfilling"`
+	Seqs                 []int64     `json:"seqs"`
+	Entries              []int32     `json:"entries"`
+	TextBytes            []int32     `json:"text_bytes"`
+	Replays              []bool      `json:"replays"`
 }
 
 // No head lies past the start of a backfill, which has yet to queue what comes before it.
 func (q *Queries) LookAtLane(ctx context.Context, arg LookAtLaneParams) (LookAtLaneRow, error) {
 	row := q.db.QueryRow(ctx, lookAtLane,
 		arg.Lane,
-		arg.Nudges,
+		arg.QueueVersion,
 		arg.AfterSeq,
 		arg.MaxRows,
 		arg.Epoch,
@@ -373,11 +376,13 @@ func (q *Queries) LookAtLane(ctx context.Context, arg LookAtLaneParams) (LookAtL
 		&i.WebhookLane.Epoch,
 		&i.WebhookLane.LeasedUntil,
 		&i.WebhookLane.DueAt,
-		&i.WebhookLane.Nudges,
+		&i.WebhookLane.QueueVersion,
 		&i.WebhookLane.Failures,
 		&i.WebhookLane.Warned,
 		&i.WebhookLane.SigningKeyKid,
 		&i.RightsVersion,
+		&i.RedactionVersion,
+		&i.SubscriptionsVersion,
 		&i.ExpiredSeq,
 		&i.Backfilling,
 		&i.Seqs,
@@ -444,7 +449,8 @@ WITH sent AS (
     FROM sent
     RETURNING lane
 )
-SELECT rights_version, ARRAY(SELECT lane FROM kept)::integer[] AS lanes, set_config('synchronous_commit', 'off', true)::text AS lazily
+SELECT rights_version, redaction_version, subscriptions_version,
+       ARRAY(SELECT lane FROM kept)::integer[] AS lanes, set_config('synchronous_commit', 'off', true)::text AS lazily
 FROM log_head WHERE one
 `
 
@@ -459,9 +465,11 @@ type RecordSuccessesParams struct {
 }
 
 type RecordSuccessesRow struct {
-	RightsVersion int64   `json:"rights_version"`
-	Lanes         []int32 `json:"lanes"`
-	Lazily        string  `json:"lazily"`
+	RightsVersion        int64   `json:"rights_version"`
+	RedactionVersion     int64   `json:"redaction_version"`
+	SubscriptionsVersion int64   `json:"subscriptions_version"`
+	Lanes                []int32 `json:"lanes"`
+	Lazily               string  `json:"lazily"`
 }
 
 // Takes at most one head of each lane, and returns the lanes that were still leased and had that head.
@@ -476,7 +484,13 @@ func (q *Queries) RecordSuccesses(ctx context.Context, arg RecordSuccessesParams
 		arg.ResponseCodes,
 	)
 	var i RecordSuccessesRow
-	err := row.Scan(&i.RightsVersion, &i.Lanes, &i.Lazily)
+	err := row.Scan(
+		&i.RightsVersion,
+		&i.RedactionVersion,
+		&i.SubscriptionsVersion,
+		&i.Lanes,
+		&i.Lazily,
+	)
 	return i, err
 }
 

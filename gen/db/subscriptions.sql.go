@@ -399,7 +399,7 @@ func (q *Queries) ListSubscriptionsOfApp(ctx context.Context, appID ids.ID, afte
 
 const nudgeLane = `-- name: NudgeLane :exec
 UPDATE webhook_lanes
-SET nudges = nudges + 1, due_at = 'epoch', failures = CASE WHEN $1::boolean THEN 0 ELSE failures END, warned = warned AND NOT $1::boolean
+SET queue_version = queue_version + 1, due_at = 'epoch', failures = CASE WHEN $1::boolean THEN 0 ELSE failures END, warned = warned AND NOT $1::boolean
 WHERE lane = $2
 `
 

@@ -47,7 +47,7 @@ func (s *Service) expireMessages(ctx context.Context, batch int32) error {
 func (s *Service) expireBatch(ctx context.Context, channel ids.ID, from *db.ListOldMessagesRow, batch int32) (int64, error) {
 	actor := authz.System
 	var err error
-	if actor.Rights, err = s.log.Versions.Current(ctx); err != nil {
+	if actor.Rights, err = s.log.Rights.Current(ctx); err != nil {
 		return 0, err
 	}
 	place, err := s.Place(ctx, actor.Rights, channel)

@@ -58,11 +58,11 @@ func (c *courier) backfill(ctx context.Context) error {
 	if !page.More {
 		page.Seq = fill.UntilSeq
 	}
-	r, err := c.roster(ctx, page.Rights)
+	r, err := c.roster(ctx, page.Subscriptions)
 	if err != nil || r.byLane[c.lane] == nil {
 		return err
 	}
-	entitled, err := c.entitlement(ctx, r, r.byLane[c.lane])
+	entitled, err := c.entitlement(ctx, page.Rights, r.byLane[c.lane])
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (c *courier) backfill(ctx context.Context) error {
 			wanted = append(wanted, e)
 		}
 	}
-	c.events.add(page.Rights, wanted)
+	c.events.add(page.Redaction, wanted)
 
 	return c.db.Transact(ctx, func(conn pgx.Tx) error {
 		q := db.New(conn)

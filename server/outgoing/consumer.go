@@ -32,7 +32,7 @@ type consumer struct {
 	seq, stored int64
 	placed      bool
 	storedAt    time.Time
-	version     authz.Version
+	version     eventlog.SubscriptionsVersion
 	// recountAt holds for each lane the seq before which it cannot reach the quota.
 	recountAt map[int32]int64
 }
@@ -76,7 +76,7 @@ func (c *consumer) round(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	r, err := c.roster(ctx, page.Rights)
+	r, err := c.roster(ctx, page.Subscriptions)
 	if err != nil || len(r.live) == 0 {
 		c.placed = false
 		return false, err
@@ -87,23 +87,19 @@ func (c *consumer) round(ctx context.Context) (more bool, err error) {
 	}
 
 	for events := range slices.Chunk(page.Events, max(1, roundRows/len(r.live))) {
-		if err := c.enqueue(ctx, r, page.Rights, events); err != nil || !c.placed {
+		if err := c.enqueue(ctx, r, page.Versions, events); err != nil || !c.placed {
 			return true, err
 		}
 	}
 	if time.Since(c.storedAt) >= storeEvery {
-		err = c.store(ctx, batch{EnqueueDeliveriesParams: db.EnqueueDeliveriesParams{UntilSeq: c.seq, Handovers: r.handovers}})
+		err = c.store(ctx, batch{EnqueueDeliveriesParams: db.EnqueueDeliveriesParams{UntilSeq: c.seq, CursorVersion: r.handovers}})
 	}
 	return page.More || !c.placed, err
 }
 
 // place finds where to read on, unless there is no subscription to read for.
 func (c *consumer) place(ctx context.Context) error {
-	version, err := c.Log.Versions.Current(ctx)
-	if err != nil {
-		return err
-	}
-	r, err := c.roster(ctx, version)
+	r, err := c.currentRoster(ctx)
 	if err != nil || len(r.live) == 0 {
 		return err
 	}
@@ -119,14 +115,14 @@ type batch struct {
 	woken, full []int32
 }
 
-func (c *consumer) enqueue(ctx context.Context, r *roster, rights authz.Version, events []*eventlog.Event) error {
+func (c *consumer) enqueue(ctx context.Context, r *roster, versions eventlog.Versions, events []*eventlog.Event) error {
 	var b batch
-	b.Handovers, b.UntilSeq = r.handovers, events[len(events)-1].Seq
+	b.CursorVersion, b.UntilSeq = r.handovers, events[len(events)-1].Seq
 	if b.UntilSeq <= c.seq { // Another node has got further.
 		return nil
 	}
 	for _, m := range r.live {
-		entitled, err := c.entitlement(ctx, r, m)
+		entitled, err := c.entitlement(ctx, versions.Rights, m)
 		if err != nil {
 			return err
 		}
@@ -156,7 +152,7 @@ func (c *consumer) enqueue(ctx context.Context, r *roster, rights authz.Version,
 	}
 	b.Seqs, b.EventIds, b.TextBytes = columns(events)
 	if len(b.woken) > 0 {
-		c.events.add(rights, events)
+		c.events.add(versions.Redaction, events)
 	}
 	return c.store(ctx, b)
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/store/eventlog"
 	"example.com/bothy/server/store/jobs"
 	"example.com/bothy/server/store/postgres"
 )
@@ -95,19 +95,19 @@ func (c *courier) advance() error {
 
 // look reads the next heads, with the lease and the rights version on which the first of them may go.
 func (c *courier) look(ctx context.Context) (heads db.LookAtLaneRow, entitled entitlement, err error) {
-	heads, err = c.db.LookAtLane(ctx, db.LookAtLaneParams{Lane: c.lane, Epoch: c.epoch, Nudges: c.state.Nudges, AfterSeq: c.after, MaxRows: runLength})
+	heads, err = c.db.LookAtLane(ctx, db.LookAtLaneParams{Lane: c.lane, Epoch: c.epoch, QueueVersion: c.state.QueueVersion, AfterSeq: c.after, MaxRows: runLength})
 	if postgres.IsNoRows(err) {
 		err = errLetGo
 	}
 	if err != nil {
 		return heads, entitled, err
 	}
-	if heads.WebhookLane.Nudges != c.state.Nudges {
+	if heads.WebhookLane.QueueVersion != c.state.QueueVersion {
 		c.after = 0
 	}
 	c.state = heads.WebhookLane
 
-	r, err := c.roster(ctx, authz.Version(heads.RightsVersion))
+	r, err := c.roster(ctx, versionsOf(heads).Subscriptions)
 	if err != nil {
 		return heads, entitled, err
 	}
@@ -122,8 +122,12 @@ func (c *courier) look(ctx context.Context) (heads db.LookAtLaneRow, entitled en
 		}
 		c.to = to
 	}
-	entitled, err = c.entitlement(ctx, r, m)
+	entitled, err = c.entitlement(ctx, versionsOf(heads).Rights, m)
 	return heads, entitled, err
+}
+
+func versionsOf(heads db.LookAtLaneRow) eventlog.Versions {
+	return eventlog.VersionsOf(heads.RightsVersion, heads.RedactionVersion, heads.SubscriptionsVersion)
 }
 
 // idle waits for a wake-up, or for at most wait. Keeping the lease meanwhile spares the next event a
@@ -150,9 +154,9 @@ type head struct {
 
 // sendRun sends heads until anything happens that calls for a new look.
 func (c *courier) sendRun(heads db.LookAtLaneRow, entitled entitlement) (sentAll bool, err error) {
-	version := authz.Version(heads.RightsVersion)
+	versions := versionsOf(heads)
 	for i, seq := range heads.Seqs {
-		e := c.events.peek(version, seq)
+		e := c.events.peek(versions.Redaction, seq)
 		if e == nil || seq <= heads.ExpiredSeq {
 			if e, err = c.fetch(heads, i); e == nil {
 				return false, err
@@ -182,7 +186,7 @@ func (c *courier) sendRun(heads db.LookAtLaneRow, entitled entitlement) (sentAll
 		if err != nil || !recorded {
 			return false, err
 		}
-		if c.after = seq; current != version {
+		if c.after = seq; current != versions {
 			return false, nil
 		}
 	}
@@ -190,20 +194,20 @@ func (c *courier) sendRun(heads db.LookAtLaneRow, entitled entitlement) (sentAll
 }
 
 // fetch loads the event of the i-th head. It returns nil if the event has left the log, which ends the
-// subscription, and if the rights have changed while it was loading.
+// subscription, and if a version has risen while it was loading.
 func (c *courier) fetch(heads db.LookAtLaneRow, i int) (e *cachedEvent, err error) {
-	version, seq := authz.Version(heads.RightsVersion), heads.Seqs[i]
+	versions, seq := versionsOf(heads), heads.Seqs[i]
 	err = c.inTurn(func(ctx context.Context) (err error) {
 		if seq > heads.ExpiredSeq {
-			if e, err = c.events.load(ctx, version, heads.Seqs[i:], heads.TextBytes[i:]); err != nil {
+			if e, err = c.events.load(ctx, versions.Redaction, heads.Seqs[i:], heads.TextBytes[i:]); err != nil {
 				return err
 			}
 		}
 		if e == nil {
 			return c.closeGap(ctx, c.lane, seq)
 		}
-		current, err := c.Log.Versions.Current(ctx)
-		if current != version {
+		current, err := c.Log.Versions(ctx)
+		if current != versions {
 			e = nil
 		}
 		return err

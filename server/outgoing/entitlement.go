@@ -14,8 +14,8 @@ type entitlement struct {
 	permissions *authz.Permissions
 }
 
-func (s *Service) entitlement(ctx context.Context, r *roster, m *member) (entitlement, error) {
-	permissions, err := s.Log.Authz.Permissions(ctx, authz.Actor{ID: m.AppID, Rights: r.version})
+func (s *Service) entitlement(ctx context.Context, rights authz.Version, m *member) (entitlement, error) {
+	permissions, err := s.Log.Authz.Permissions(ctx, authz.Actor{ID: m.AppID, Rights: rights})
 	return entitlement{m, permissions}, err
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"sync"
 
-	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/store/eventlog"
 )
 
@@ -33,14 +32,14 @@ type eventCache struct {
 
 type cachedEvent struct {
 	*eventlog.Event
-	// A newer version may stand for the deletion of its message.
-	version authz.Version
+	// At a later version its text may have been deleted.
+	version eventlog.RedactionVersion
 	// open returns the envelope without its closing brace, and renders it at most once.
 	open func() ([]byte, error)
 }
 
 // add keeps events that were read no earlier than version, and returns the first.
-func (c *eventCache) add(version authz.Version, events []*eventlog.Event) (first *cachedEvent) {
+func (c *eventCache) add(version eventlog.RedactionVersion, events []*eventlog.Event) (first *cachedEvent) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range events {
@@ -57,7 +56,7 @@ func (c *eventCache) add(version authz.Version, events []*eventlog.Event) (first
 	return first
 }
 
-func (c *eventCache) peek(version authz.Version, seq int64) *cachedEvent {
+func (c *eventCache) peek(version eventlog.RedactionVersion, seq int64) *cachedEvent {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	e := c.young[seq]
@@ -71,7 +70,7 @@ func (c *eventCache) peek(version authz.Version, seq int64) *cachedEvent {
 }
 
 // load returns the event of the first seq, or nil if it has left the log, and reads ahead in the others.
-func (c *eventCache) load(ctx context.Context, version authz.Version, seqs []int64, sizes []int32) (*cachedEvent, error) {
+func (c *eventCache) load(ctx context.Context, version eventlog.RedactionVersion, seqs []int64, sizes []int32) (*cachedEvent, error) {
 	c.loading.Lock()
 	defer c.loading.Unlock()
 	if e := c.peek(version, seqs[0]); e != nil {

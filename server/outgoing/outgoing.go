@@ -12,8 +12,8 @@
 // A courier is one goroutine, so a slow receiver holds up nothing but its own lane.
 //
 // Couriers read ahead, and decide on two caches: roster.go has the subscriptions and keys, eventcache.go
-// the events. Every change that matters to a delivery raises the rights version. Each record returns that
-// version, so a courier learns of a change before its next attempt.
+// the events. Every change that matters to a delivery raises one of the [eventlog.Versions]. Each record
+// returns them, so a courier learns of a change before its next attempt.
 //
 // Events that the consumer has passed reach a lane through backfill.go, and gap.go deals with those that
 // left the log too early. What an owner can do is in subscriptions.go, deliveries.go, steer.go, replay.go,

@@ -2,13 +2,13 @@
 -- found by a subquery per key, which leaves the planner no join to choose.
 
 -- name: GetWebhookCursor :one
-SELECT seq, handovers FROM webhook_cursor WHERE one;
+SELECT seq, version FROM webhook_cursor WHERE one;
 
 -- name: LockWebhookCursor :exec
 SELECT FROM webhook_cursor WHERE one FOR UPDATE;
 
 -- name: HandOverWebhookCursor :one
-UPDATE webhook_cursor SET handovers = handovers + 1 WHERE one RETURNING seq;
+UPDATE webhook_cursor SET version = version + 1 WHERE one RETURNING seq;
 
 -- name: CommitLazily :exec
 SELECT set_config('synchronous_commit', 'off', true);
@@ -17,7 +17,7 @@ SELECT set_config('synchronous_commit', 'off', true);
 -- The cursor must be locked. What another node has queued already is left out. picks indexes the events.
 -- There is no row after a handover, or if a crash of the database has put the cursor back.
 WITH before AS (
-    SELECT seq FROM webhook_cursor WHERE one AND handovers = @handovers::bigint AND seq >= @stored_seq::bigint
+    SELECT seq FROM webhook_cursor WHERE one AND version = @cursor_version::bigint AND seq >= @stored_seq::bigint
 ), moved AS (
     UPDATE webhook_cursor SET seq = @until_seq::bigint WHERE one AND (SELECT seq FROM before) < @until_seq::bigint
 ), queued AS (
@@ -77,17 +77,18 @@ UPDATE webhook_lanes SET leased_until = clock_timestamp() + @term::interval WHER
 
 -- name: LookAtLane :one
 -- No head lies past the start of a backfill, which has yet to queue what comes before it.
-SELECT sqlc.embed(l), log.rights_version, log.expired_seq, (fill.after_seq IS NOT NULL)::boolean AS backfilling,
+SELECT sqlc.embed(l), log.rights_version, log.redaction_version, log.subscriptions_version, log.expired_seq,
+       (fill.after_seq IS NOT NULL)::boolean AS backfilling,
        heads.seqs::bigint[] AS seqs, heads.entries::integer[] AS entries, heads.text_bytes::integer[] AS text_bytes,
        heads.replays::boolean[] AS replays
 FROM webhook_lanes l,
-     (SELECT rights_version, expired_seq FROM log_head WHERE one LIMIT 1) log,
+     (SELECT rights_version, redaction_version, subscriptions_version, expired_seq FROM log_head WHERE one LIMIT 1) log,
      (SELECT min(after_seq) AS after_seq FROM webhook_backfills b WHERE b.lane = @lane) fill,
      LATERAL (
          SELECT array_agg(seq) AS seqs, array_agg(entries) AS entries, array_agg(text_bytes) AS text_bytes, array_agg(replay) AS replays
          FROM (
              SELECT q.seq, q.entries, q.text_bytes, q.replay FROM webhook_queue q
-             WHERE q.lane = @lane AND q.seq > CASE WHEN l.nudges = @nudges::bigint THEN @after_seq::bigint ELSE 0 END
+             WHERE q.lane = @lane AND q.seq > CASE WHEN l.queue_version = @queue_version::bigint THEN @after_seq::bigint ELSE 0 END
                AND q.seq <= coalesce(fill.after_seq, 9223372036854775807)
              ORDER BY q.seq LIMIT @max_rows
          ) run
@@ -110,7 +111,8 @@ WITH sent AS (
     FROM sent
     RETURNING lane
 )
-SELECT rights_version, ARRAY(SELECT lane FROM kept)::integer[] AS lanes, set_config('synchronous_commit', 'off', true)::text AS lazily
+SELECT rights_version, redaction_version, subscriptions_version,
+       ARRAY(SELECT lane FROM kept)::integer[] AS lanes, set_config('synchronous_commit', 'off', true)::text AS lazily
 FROM log_head WHERE one;
 
 -- name: LockLane :one

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/store/eventlog"
 	"example.com/bothy/server/store/groupcommit"
 )
 
@@ -28,7 +28,7 @@ type success struct {
 	head
 	Attempt
 
-	rights   authz.Version
+	versions eventlog.Versions
 	recorded bool
 	err      error
 	done     chan struct{}
@@ -44,13 +44,13 @@ func newRecorder(ctx context.Context, s *Service) *recorder {
 	return r
 }
 
-// record returns the version of the rights at its commit. It records nothing if the lease or the head
+// record returns the versions at its commit. It records nothing if the lease or the head
 // has changed.
-func (r *recorder) record(s success) (rights authz.Version, recorded bool, err error) {
+func (r *recorder) record(s success) (versions eventlog.Versions, recorded bool, err error) {
 	s.done = make(chan struct{})
 	r.queue.Add(&s)
 	<-s.done
-	return s.rights, s.recorded, s.err
+	return s.versions, s.recorded, s.err
 }
 
 func (r *recorder) commit(group []*success) {
@@ -63,8 +63,9 @@ func (r *recorder) commit(group []*success) {
 	ctx, cancel := context.WithTimeout(r.ctx, r.DatabaseTimeout)
 	defer cancel()
 	result, err := r.db.RecordSuccesses(ctx, p)
+	versions := eventlog.VersionsOf(result.RightsVersion, result.RedactionVersion, result.SubscriptionsVersion)
 	for _, s := range group {
-		s.rights, s.recorded, s.err = authz.Version(result.RightsVersion), slices.Contains(result.Lanes, s.lane), err
+		s.versions, s.recorded, s.err = versions, slices.Contains(result.Lanes, s.lane), err
 		close(s.done)
 	}
 }

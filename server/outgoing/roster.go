@@ -10,14 +10,14 @@ import (
 	"sync/atomic"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/apps"
 	"example.com/bothy/server/base/words"
+	"example.com/bothy/server/store/eventlog"
 )
 
-// roster is every subscription and signing key, no older than one version of the rights. It never changes.
+// roster is every subscription and signing key, no older than one version of the subscriptions. It never changes.
 type roster struct {
-	version authz.Version
+	version eventlog.SubscriptionsVersion
 	// handovers counts the calls of [handOver]. After another, the consumer can queue nothing by this roster.
 	handovers int64
 	byLane    map[int32]*member
@@ -45,10 +45,8 @@ type rosters struct {
 	newest  atomic.Pointer[roster]
 }
 
-// roster returns one that is no older than version, nor than any version this node has seen.
-func (s *Service) roster(ctx context.Context, version authz.Version) (*roster, error) {
-	s.Log.Versions.Saw(version)
-	version = s.Log.Versions.Known()
+// roster returns one that is no older than version.
+func (s *Service) roster(ctx context.Context, version eventlog.SubscriptionsVersion) (*roster, error) {
 	if r := s.rosters.newest.Load(); r != nil && r.version >= version {
 		return r, nil
 	}
@@ -57,14 +55,27 @@ func (s *Service) roster(ctx context.Context, version authz.Version) (*roster, e
 	if r := s.rosters.newest.Load(); r != nil && r.version >= version {
 		return r, nil
 	}
-	r, err := s.loadRoster(ctx, s.Log.Versions.Known())
+	r, err := s.loadRoster(ctx)
 	if err == nil {
 		s.rosters.newest.Store(r)
 	}
 	return r, err
 }
 
-func (s *Service) loadRoster(ctx context.Context, version authz.Version) (*roster, error) {
+// currentRoster returns one that has every change committed so far.
+func (s *Service) currentRoster(ctx context.Context) (*roster, error) {
+	versions, err := s.Log.Versions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.roster(ctx, versions.Subscriptions)
+}
+
+func (s *Service) loadRoster(ctx context.Context) (*roster, error) {
+	versions, err := s.Log.Versions(ctx)
+	if err != nil {
+		return nil, err
+	}
 	cursor, err := s.db.GetWebhookCursor(ctx) // First, so that the rest is no older than its handovers.
 	if err != nil {
 		return nil, err
@@ -74,7 +85,7 @@ func (s *Service) loadRoster(ctx context.Context, version authz.Version) (*roste
 		return nil, err
 	}
 	r := &roster{
-		version: version, handovers: cursor.Handovers, start: math.MaxInt64,
+		version: versions.Subscriptions, handovers: cursor.Version, start: math.MaxInt64,
 		byLane: make(map[int32]*member, len(rows)), private: map[string]ed25519.PrivateKey{},
 	}
 	for _, row := range rows {

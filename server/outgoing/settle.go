@@ -67,7 +67,7 @@ func (c *courier) recordAttempt(ctx context.Context, q *db.Queries, h head, a At
 	}
 
 	v = c.Retry.decide(a, d.Attempts+1, lane.Failures, d.CreatedAt, c.Log.Time())
-	if lane.Nudges != c.state.Nudges && a.Failure != "" { // An owner has made the lane due meanwhile.
+	if lane.QueueVersion != c.state.QueueVersion && a.Failure != "" { // An owner has made the lane due meanwhile.
 		v.due = time.Time{}
 		sub, err := q.GetSubscriptionOfLane(ctx, c.lane)
 		if err != nil {

@@ -39,7 +39,7 @@ FROM webhook_lanes l WHERE l.lane = $1;
 
 -- name: NudgeLane :exec
 UPDATE webhook_lanes
-SET nudges = nudges + 1, due_at = 'epoch', failures = CASE WHEN @afresh::boolean THEN 0 ELSE failures END, warned = warned AND NOT @afresh::boolean
+SET queue_version = queue_version + 1, due_at = 'epoch', failures = CASE WHEN @afresh::boolean THEN 0 ELSE failures END, warned = warned AND NOT @afresh::boolean
 WHERE lane = @lane;
 
 -- name: ClearLeases :exec

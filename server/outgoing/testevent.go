@@ -23,7 +23,7 @@ func (s *Service) Test(ctx context.Context, actor authz.Actor, id ids.ID) (Attem
 	if err != nil {
 		return Attempt{}, err
 	}
-	r, err := s.roster(ctx, actor.Rights)
+	r, err := s.currentRoster(ctx)
 	if err != nil {
 		return Attempt{}, err
 	}

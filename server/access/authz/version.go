@@ -11,7 +11,7 @@ import (
 )
 
 // Version numbers the states of the rights. Database triggers raise it with every change to
-// something that a node may cache, under the lock that every write takes.
+// something that a request is authorized on, under the lock that every write takes.
 //
 // A request decides on facts that were read no earlier than its version, and its write names that
 // version. If the version still holds at the commit, so did the facts. That is how a revoke binds
@@ -22,24 +22,24 @@ type Version int64
 // the request must be decided again.
 var ErrStale = errors.New("rights have changed since the request was decided")
 
-// Versions tracks the highest [Version] that this node has seen.
-type Versions struct {
+// VersionTracker holds the highest [Version] that this node has seen.
+type VersionTracker struct {
 	queries *db.Queries
 	known   atomic.Int64
 }
 
-// NewVersions reads the current version.
-func NewVersions(ctx context.Context, queries *db.Queries) (*Versions, error) {
-	v := &Versions{queries: queries}
+// NewVersionTracker reads the current version.
+func NewVersionTracker(ctx context.Context, queries *db.Queries) (*VersionTracker, error) {
+	v := &VersionTracker{queries: queries}
 	_, err := v.Current(ctx)
 	return v, err
 }
 
 // Known returns the version without asking the database, so it may be out of date.
-func (v *Versions) Known() Version { return Version(v.known.Load()) }
+func (v *VersionTracker) Known() Version { return Version(v.known.Load()) }
 
 // Current asks the database.
-func (v *Versions) Current(ctx context.Context) (Version, error) {
+func (v *VersionTracker) Current(ctx context.Context) (Version, error) {
 	current, err := v.queries.GetRightsVersion(ctx)
 	if err != nil {
 		return 0, err
@@ -49,7 +49,7 @@ func (v *Versions) Current(ctx context.Context) (Version, error) {
 }
 
 // Saw notes a version that was read along with something else.
-func (v *Versions) Saw(version Version) {
+func (v *VersionTracker) Saw(version Version) {
 	for known := v.known.Load(); known < int64(version); known = v.known.Load() {
 		v.known.CompareAndSwap(known, int64(version))
 	}

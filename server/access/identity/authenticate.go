@@ -36,7 +36,7 @@ func (s *Service) Authenticate(ctx context.Context, bearer secret.Text) (authz.A
 	}
 
 	actor := ActorOf(p, words.As[authz.Scope](row.GrantedScopes), authz.Version(row.RightsVersion))
-	s.Log.Versions.Saw(actor.Rights)
+	s.Log.Rights.Saw(actor.Rights)
 	actor.TokenID = t.ID
 	if len(t.Scopes) > 0 {
 		actor = actor.Within(words.As[authz.Scope](t.Scopes)...)

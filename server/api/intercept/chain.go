@@ -60,7 +60,7 @@ type (
 // Options holds what the steps stand on.
 type Options struct {
 	Telemetry   *telemetry.Telemetry
-	Versions    *authz.Versions
+	Rights      *authz.VersionTracker
 	Identity    *identity.Service
 	Limiter     *ratelimit.Limiter
 	Incoming    *incoming.Service

@@ -18,7 +18,7 @@ const maxDecisions = 1000
 // refused instead, the version is checked here.
 func (c *Chain) onCurrentRights(ctx context.Context, call *Call, next next) error {
 	call.untimed = ctx
-	call.rights = c.Versions.Known()
+	call.rights = c.Rights.Known()
 	for tries := 1; ; tries++ {
 		err := c.timed(call, next)
 		if err == nil || !errors.Is(err, authz.ErrStale) && !unconfirmed(call, err) {
@@ -41,7 +41,7 @@ func unconfirmed(call *Call, err error) bool {
 }
 
 func (c *Chain) readVersion(ctx context.Context, call *Call) (err error) {
-	call.rights, err = c.Versions.Current(ctx)
+	call.rights, err = c.Rights.Current(ctx)
 	return err
 }
 

@@ -24,11 +24,11 @@ const staleRights postgres.Code = "BY001"
 
 // Log is the event log of one database.
 type Log struct {
-	DB       *postgres.DB
-	Versions *authz.Versions
-	Authz    *authz.Authorizer
-	Now      func() time.Time
-	Logger   *slog.Logger
+	DB     *postgres.DB
+	Rights *authz.VersionTracker
+	Authz  *authz.Authorizer
+	Now    func() time.Time
+	Logger *slog.Logger
 
 	signal signal
 	tail   tail

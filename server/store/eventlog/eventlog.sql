@@ -17,9 +17,10 @@ INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread
 VALUES ((SELECT seq FROM log_end) + 1, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
 
 -- name: GetLogHead :one
-SELECT seq, expired_seq, rights_version,
+SELECT greatest(floor_seq, (SELECT seq FROM events ORDER BY seq DESC LIMIT 1))::bigint AS seq,
+       expired_seq, rights_version, redaction_version, subscriptions_version,
        EXISTS (SELECT FROM seq_gaps WHERE after_seq < @cursor::bigint AND @cursor::bigint < resume_seq) AS cursor_lost
-FROM log_end;
+FROM log_head WHERE one;
 
 -- name: ListEvents :many
 SELECT sqlc.embed(e), (SELECT kind FROM principals WHERE id = e.actor_id) AS actor_kind

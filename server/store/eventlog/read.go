@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 )
@@ -27,8 +26,8 @@ type Page struct {
 	Seq int64
 	// More says that the log already goes on after Seq.
 	More bool
-	// Rights was read after the events, so it covers every change of rights before them.
-	Rights authz.Version
+	// Versions was read after the events, so it covers every change that came before them.
+	Versions
 }
 
 // Bounds returns the cursors that lie before the oldest event that is kept and after the newest.
@@ -53,8 +52,7 @@ func (l *Log) read(ctx context.Context, after int64, limit int32) (Page, error) 
 		return Page{}, err
 	}
 
-	page := Page{Seq: after, Rights: authz.Version(head.RightsVersion)}
-	l.Versions.Saw(page.Rights)
+	page := Page{Seq: after, Versions: head.Versions}
 	count := 0
 	for text := 0; count < len(rows) && text < pageTextBytes; count++ {
 		text += int(rows[count].Event.MessageBytes)
@@ -65,13 +63,25 @@ func (l *Log) read(ctx context.Context, after int64, limit int32) (Page, error) 
 	return page, err
 }
 
+// head is the newest seq of the log, and the versions at that moment.
+type head struct {
+	Seq int64
+	Versions
+}
+
 // head returns the state of the log, or [ErrResync] if it does not go on from cursor.
-func (l *Log) head(ctx context.Context, cursor int64) (db.GetLogHeadRow, error) {
-	head, err := l.DB.GetLogHead(ctx, cursor)
-	if err == nil && (cursor < head.ExpiredSeq || cursor > head.Seq || head.CursorLost) {
-		err = ErrResync
+func (l *Log) head(ctx context.Context, cursor int64) (head, error) {
+	row, err := l.DB.GetLogHead(ctx, cursor)
+	if err != nil {
+		return head{}, err
 	}
-	return head, err
+	if cursor < row.ExpiredSeq || cursor > row.Seq || row.CursorLost {
+		return head{}, ErrResync
+	}
+	h := head{row.Seq, VersionsOf(row.RightsVersion, row.RedactionVersion, row.SubscriptionsVersion)}
+	l.Rights.Saw(h.Rights)
+	l.tail.sawRedaction(h.Redaction)
+	return h, nil
 }
 
 // Get returns those of the events with the given seqs that are still kept, in order.

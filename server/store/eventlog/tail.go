@@ -18,6 +18,14 @@ type tail struct {
 	newest atomic.Pointer[stretch]
 	// extending is held by the one follower that reads the database.
 	extending sync.Mutex
+	// redaction is the highest version that any read on this node has returned.
+	redaction atomic.Int64
+}
+
+func (t *tail) sawRedaction(version RedactionVersion) {
+	for known := t.redaction.Load(); known < int64(version); known = t.redaction.Load() {
+		t.redaction.CompareAndSwap(known, int64(version))
+	}
 }
 
 // stretch is the events after from. It is never changed.
@@ -63,7 +71,7 @@ func (l *Log) outdated(s *stretch, after int64) bool {
 		return true
 	default:
 		usedUp := after > s.Seq || after == s.Seq && s.More
-		return usedUp || s.Rights < l.Versions.Known()
+		return usedUp || s.Rights < l.Rights.Known() || int64(s.Redaction) < l.tail.redaction.Load()
 	}
 }
 
@@ -84,8 +92,8 @@ func (l *Log) extend(ctx context.Context, after int64) (*stretch, error) {
 		return nil, err
 	}
 	s := &stretch{page, start, changed}
-	// A new version may stand for a deleted message, whose text must not be handed out again.
-	if start == old.Seq && page.Rights == old.Rights {
+	// After a deletion the older events are dropped, because they may hold the deleted text.
+	if start == old.Seq && page.Redaction == old.Redaction {
 		from, kept := old.lastPage()
 		s.from, s.Events = from, slices.Concat(kept, page.Events)
 	}
