@@ -8,7 +8,6 @@ sql:
         package: db
         out: gen/db
         sql_package: pgx/v5
-        emit_json_tags: true
         emit_pointers_for_null_types: true
         query_parameter_limit: 3
         initialisms: [id, url, md, totp, hmac]

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/base/secret"
-	"example.com/bothy/server/store/eventlog"
 	"example.com/bothy/server/store/postgres"
 )
 
@@ -83,7 +83,7 @@ func (s *bareServer) post(_ http.ResponseWriter, r *http.Request) {
 	check(postgres.Pipeline(ctx, s.db.Pool, func(q *db.Queries) error {
 		check(q.LockLog(ctx, 0))
 		check(q.AppendEvent(ctx, db.AppendEventParams{
-			ID: ids.New(), OccurredAt: now, Type: string(eventlog.MessageCreated), ActorID: s.Author,
+			ID: ids.New(), OccurredAt: now, Type: string(eventtype.MessageCreated), ActorID: s.Author,
 			SpaceID: s.Space, ChannelID: s.Channel, ThreadID: s.Thread, MessageID: id, MessageVersion: 1,
 		}))
 		_, err := q.InsertMessage(ctx, db.InsertMessageParams{

@@ -19,6 +19,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"example.com/bothy/gateway/console/markdown"
+	"example.com/bothy/server/base/eventtype"
+	"example.com/bothy/server/base/words"
 )
 
 //go:embed templates static
@@ -30,6 +32,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"alertTone":  alertTone,
 		"asset":      func(file string) string { return "/static/" + assetVersion() + "/" + file },
 		"canWrite":   canWrite,
+		"eventTypes": func() []string { return words.As[string](eventtype.Subscribable) },
 		"excerpt":    markdown.Excerpt,
 		"has":        slices.Contains[[]string],
 		"hasPrefix":  strings.HasPrefix,

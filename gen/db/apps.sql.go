@@ -17,8 +17,8 @@ SELECT a.id, a.state, a.manifest, a.granted_scopes, a.event_subscriptions, a.ins
 `
 
 type GetAppRow struct {
-	App       App       `json:"app"`
-	Principal Principal `json:"principal"`
+	App       App
+	Principal Principal
 }
 
 func (q *Queries) GetApp(ctx context.Context, id ids.ID) (GetAppRow, error) {
@@ -49,12 +49,12 @@ VALUES ($1, 'active', $2, $3, $4, $5, $6) RETURNING id, state, manifest, granted
 `
 
 type InsertAppParams struct {
-	ID                 ids.ID    `json:"id"`
-	Manifest           []byte    `json:"manifest"`
-	GrantedScopes      []string  `json:"granted_scopes"`
-	EventSubscriptions []string  `json:"event_subscriptions"`
-	InstalledBy        ids.ID    `json:"installed_by"`
-	CreatedAt          time.Time `json:"created_at"`
+	ID                 ids.ID
+	Manifest           []byte
+	GrantedScopes      []string
+	EventSubscriptions []string
+	InstalledBy        ids.ID
+	CreatedAt          time.Time
 }
 
 func (q *Queries) InsertApp(ctx context.Context, arg InsertAppParams) (App, error) {
@@ -96,8 +96,8 @@ WHERE ($1::uuid IS NULL OR a.id > $1) AND a.state <> 'uninstalled' ORDER BY a.id
 `
 
 type ListAppsRow struct {
-	App       App       `json:"app"`
-	Principal Principal `json:"principal"`
+	App       App
+	Principal Principal
 }
 
 func (q *Queries) ListApps(ctx context.Context, after ids.ID, maxRows int32) ([]ListAppsRow, error) {
@@ -140,10 +140,10 @@ UPDATE apps SET state = $2, granted_scopes = $3, event_subscriptions = $4 WHERE 
 `
 
 type UpdateAppParams struct {
-	ID                 ids.ID   `json:"id"`
-	State              AppState `json:"state"`
-	GrantedScopes      []string `json:"granted_scopes"`
-	EventSubscriptions []string `json:"event_subscriptions"`
+	ID                 ids.ID
+	State              AppState
+	GrantedScopes      []string
+	EventSubscriptions []string
 }
 
 func (q *Queries) UpdateApp(ctx context.Context, arg UpdateAppParams) error {

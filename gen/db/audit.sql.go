@@ -18,15 +18,15 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type InsertAuditEventParams struct {
-	ID         ids.ID       `json:"id"`
-	OccurredAt time.Time    `json:"occurred_at"`
-	ActorID    ids.ID       `json:"actor_id"`
-	Action     string       `json:"action"`
-	Outcome    AuditOutcome `json:"outcome"`
-	TargetID   ids.ID       `json:"target_id"`
-	Reason     string       `json:"reason"`
-	Count      int32        `json:"count"`
-	Details    []byte       `json:"details"`
+	ID         ids.ID
+	OccurredAt time.Time
+	ActorID    ids.ID
+	Action     string
+	Outcome    AuditOutcome
+	TargetID   ids.ID
+	Reason     string
+	Count      int32
+	Details    []byte
 }
 
 func (q *Queries) InsertAuditEvent(ctx context.Context, arg InsertAuditEventParams) error {
@@ -57,16 +57,16 @@ LIMIT $5
 `
 
 type ListAuditEventsParams struct {
-	Before   ids.ID `json:"before"`
-	Action   string `json:"action"`
-	ActorID  ids.ID `json:"actor_id"`
-	TargetID ids.ID `json:"target_id"`
-	MaxRows  int32  `json:"max_rows"`
+	Before   ids.ID
+	Action   string
+	ActorID  ids.ID
+	TargetID ids.ID
+	MaxRows  int32
 }
 
 type ListAuditEventsRow struct {
-	AuditEvent  AuditEvent `json:"audit_event"`
-	ActorHandle string     `json:"actor_handle"`
+	AuditEvent  AuditEvent
+	ActorHandle string
 }
 
 func (q *Queries) ListAuditEvents(ctx context.Context, arg ListAuditEventsParams) ([]ListAuditEventsRow, error) {

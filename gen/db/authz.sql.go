@@ -27,10 +27,10 @@ SELECT space_id, channel_id, level, manage FROM grants WHERE subject_id = $1 AND
 `
 
 type ListPermissionsRow struct {
-	SpaceID   ids.ID     `json:"space_id"`
-	ChannelID ids.ID     `json:"channel_id"`
-	Level     GrantLevel `json:"level"`
-	Manage    bool       `json:"manage"`
+	SpaceID   ids.ID
+	ChannelID ids.ID
+	Level     GrantLevel
+	Manage    bool
 }
 
 func (q *Queries) ListPermissions(ctx context.Context, subjectID ids.ID) ([]ListPermissionsRow, error) {

@@ -26,8 +26,8 @@ SELECT c.id, c.space_id, c.name, c.kind, c.topic, c.read_only, c.free_response, 
 `
 
 type GetChannelRow struct {
-	Channel    Channel `json:"channel"`
-	OperatorID ids.ID  `json:"operator_id"`
+	Channel    Channel
+	OperatorID ids.ID
 }
 
 func (q *Queries) GetChannel(ctx context.Context, id ids.ID) (GetChannelRow, error) {
@@ -72,13 +72,13 @@ VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, space_id, name, kind, topic, r
 `
 
 type InsertChannelParams struct {
-	ID           ids.ID      `json:"id"`
-	SpaceID      ids.ID      `json:"space_id"`
-	Name         string      `json:"name"`
-	Kind         ChannelKind `json:"kind"`
-	Topic        string      `json:"topic"`
-	MainThreadID ids.ID      `json:"main_thread_id"`
-	CreatedAt    time.Time   `json:"created_at"`
+	ID           ids.ID
+	SpaceID      ids.ID
+	Name         string
+	Kind         ChannelKind
+	Topic        string
+	MainThreadID ids.ID
+	CreatedAt    time.Time
 }
 
 func (q *Queries) InsertChannel(ctx context.Context, arg InsertChannelParams) (Channel, error) {
@@ -132,10 +132,10 @@ ORDER BY id LIMIT $4
 `
 
 type ListChannelsParams struct {
-	After   ids.ID `json:"after"`
-	SpaceID ids.ID `json:"space_id"`
-	Name    string `json:"name"`
-	MaxRows int32  `json:"max_rows"`
+	After   ids.ID
+	SpaceID ids.ID
+	Name    string
+	MaxRows int32
 }
 
 func (q *Queries) ListChannels(ctx context.Context, arg ListChannelsParams) ([]Channel, error) {
@@ -247,13 +247,13 @@ WHERE id = $1
 `
 
 type UpdateChannelParams struct {
-	ID           ids.ID        `json:"id"`
-	Name         string        `json:"name"`
-	Topic        string        `json:"topic"`
-	ReadOnly     bool          `json:"read_only"`
-	FreeResponse bool          `json:"free_response"`
-	Retention    time.Duration `json:"retention"`
-	ArchivedAt   *time.Time    `json:"archived_at"`
+	ID           ids.ID
+	Name         string
+	Topic        string
+	ReadOnly     bool
+	FreeResponse bool
+	Retention    time.Duration
+	ArchivedAt   *time.Time
 }
 
 func (q *Queries) UpdateChannel(ctx context.Context, arg UpdateChannelParams) error {

@@ -19,18 +19,18 @@ VALUES ((SELECT seq FROM log_end) + 1, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 
 `
 
 type AppendEventParams struct {
-	OccurredAt     time.Time `json:"occurred_at"`
-	ID             ids.ID    `json:"id"`
-	ActorID        ids.ID    `json:"actor_id"`
-	SpaceID        ids.ID    `json:"space_id"`
-	ChannelID      ids.ID    `json:"channel_id"`
-	ThreadID       ids.ID    `json:"thread_id"`
-	AudienceID     ids.ID    `json:"audience_id"`
-	MessageID      ids.ID    `json:"message_id"`
-	MessageVersion int32     `json:"message_version"`
-	MessageBytes   int32     `json:"message_bytes"`
-	Type           string    `json:"type"`
-	Payload        []byte    `json:"payload"`
+	OccurredAt     time.Time
+	ID             ids.ID
+	ActorID        ids.ID
+	SpaceID        ids.ID
+	ChannelID      ids.ID
+	ThreadID       ids.ID
+	AudienceID     ids.ID
+	MessageID      ids.ID
+	MessageVersion int32
+	MessageBytes   int32
+	Type           string
+	Payload        []byte
 }
 
 func (q *Queries) AppendEvent(ctx context.Context, arg AppendEventParams) error {
@@ -62,18 +62,18 @@ FROM generate_subscripts($2::uuid[], 1) i
 `
 
 type AppendEventsParams struct {
-	OccurredAt      time.Time `json:"occurred_at"`
-	Ids             []ids.ID  `json:"ids"`
-	ActorIds        []ids.ID  `json:"actor_ids"`
-	SpaceIds        []ids.ID  `json:"space_ids"`
-	ChannelIds      []ids.ID  `json:"channel_ids"`
-	ThreadIds       []ids.ID  `json:"thread_ids"`
-	AudienceIds     []ids.ID  `json:"audience_ids"`
-	MessageIds      []ids.ID  `json:"message_ids"`
-	MessageVersions []int32   `json:"message_versions"`
-	MessageBytes    []int32   `json:"message_bytes"`
-	Types           []string  `json:"types"`
-	Payloads        [][]byte  `json:"payloads"`
+	OccurredAt      time.Time
+	Ids             []ids.ID
+	ActorIds        []ids.ID
+	SpaceIds        []ids.ID
+	ChannelIds      []ids.ID
+	ThreadIds       []ids.ID
+	AudienceIds     []ids.ID
+	MessageIds      []ids.ID
+	MessageVersions []int32
+	MessageBytes    []int32
+	Types           []string
+	Payloads        [][]byte
 }
 
 func (q *Queries) AppendEvents(ctx context.Context, arg AppendEventsParams) error {
@@ -148,8 +148,8 @@ FROM events e WHERE e.seq = ANY($1::bigint[]) ORDER BY e.seq
 `
 
 type GetEventsRow struct {
-	Event     Event         `json:"event"`
-	ActorKind PrincipalKind `json:"actor_kind"`
+	Event     Event
+	ActorKind PrincipalKind
 }
 
 func (q *Queries) GetEvents(ctx context.Context, seqs []int64) ([]GetEventsRow, error) {
@@ -195,12 +195,12 @@ FROM log_head WHERE one
 `
 
 type GetLogHeadRow struct {
-	Seq                  int64 `json:"seq"`
-	ExpiredSeq           int64 `json:"expired_seq"`
-	RightsVersion        int64 `json:"rights_version"`
-	RedactionVersion     int64 `json:"redaction_version"`
-	SubscriptionsVersion int64 `json:"subscriptions_version"`
-	CursorLost           bool  `json:"cursor_lost"`
+	Seq                  int64
+	ExpiredSeq           int64
+	RightsVersion        int64
+	RedactionVersion     int64
+	SubscriptionsVersion int64
+	CursorLost           bool
 }
 
 func (q *Queries) GetLogHead(ctx context.Context, cursor int64) (GetLogHeadRow, error) {
@@ -228,13 +228,13 @@ LEFT JOIN runs run ON run.message_id = m.id
 `
 
 type GetMessageVersionsRow struct {
-	Seq           int64      `json:"seq"`
-	Message       Message    `json:"message"`
-	Principal     Principal  `json:"principal"`
-	TriggerState  *RunState  `json:"trigger_state"`
-	OldContentMD  *string    `json:"old_content_md"`
-	OldEditedAt   *time.Time `json:"old_edited_at"`
-	OldMentionIds []ids.ID   `json:"old_mention_ids"`
+	Seq           int64
+	Message       Message
+	Principal     Principal
+	TriggerState  *RunState
+	OldContentMD  *string
+	OldEditedAt   *time.Time
+	OldMentionIds []ids.ID
 }
 
 func (q *Queries) GetMessageVersions(ctx context.Context, seqs []int64, ids []ids.ID, versions []int32) ([]GetMessageVersionsRow, error) {
@@ -299,8 +299,8 @@ FROM events e WHERE e.seq > $1 ORDER BY e.seq LIMIT $2
 `
 
 type ListEventsRow struct {
-	Event     Event         `json:"event"`
-	ActorKind PrincipalKind `json:"actor_kind"`
+	Event     Event
+	ActorKind PrincipalKind
 }
 
 func (q *Queries) ListEvents(ctx context.Context, after int64, maxRows int32) ([]ListEventsRow, error) {

@@ -17,8 +17,8 @@ SELECT g.id, g.subject_id, g.space_id, g.channel_id, g.level, g.manage, g.create
 `
 
 type GetGrantRow struct {
-	Grant     Grant     `json:"grant"`
-	Principal Principal `json:"principal"`
+	Grant     Grant
+	Principal Principal
 }
 
 func (q *Queries) GetGrant(ctx context.Context, id ids.ID) (GetGrantRow, error) {
@@ -74,14 +74,14 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id, subject_id, space_id, chan
 `
 
 type InsertGrantParams struct {
-	ID        ids.ID     `json:"id"`
-	SubjectID ids.ID     `json:"subject_id"`
-	SpaceID   ids.ID     `json:"space_id"`
-	ChannelID ids.ID     `json:"channel_id"`
-	Level     GrantLevel `json:"level"`
-	Manage    bool       `json:"manage"`
-	CreatedBy ids.ID     `json:"created_by"`
-	CreatedAt time.Time  `json:"created_at"`
+	ID        ids.ID
+	SubjectID ids.ID
+	SpaceID   ids.ID
+	ChannelID ids.ID
+	Level     GrantLevel
+	Manage    bool
+	CreatedBy ids.ID
+	CreatedAt time.Time
 }
 
 func (q *Queries) InsertGrant(ctx context.Context, arg InsertGrantParams) (Grant, error) {
@@ -120,16 +120,16 @@ ORDER BY g.id LIMIT $5
 `
 
 type ListGrantsParams struct {
-	After     ids.ID `json:"after"`
-	SubjectID ids.ID `json:"subject_id"`
-	SpaceID   ids.ID `json:"space_id"`
-	ChannelID ids.ID `json:"channel_id"`
-	MaxRows   int32  `json:"max_rows"`
+	After     ids.ID
+	SubjectID ids.ID
+	SpaceID   ids.ID
+	ChannelID ids.ID
+	MaxRows   int32
 }
 
 type ListGrantsRow struct {
-	Grant     Grant     `json:"grant"`
-	Principal Principal `json:"principal"`
+	Grant     Grant
+	Principal Principal
 }
 
 func (q *Queries) ListGrants(ctx context.Context, arg ListGrantsParams) ([]ListGrantsRow, error) {

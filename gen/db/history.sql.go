@@ -21,11 +21,11 @@ SET succeeded = h.succeeded + excluded.succeeded, failed = h.failed + excluded.f
 `
 
 type AddToHoursParams struct {
-	Lanes      []int32     `json:"lanes"`
-	Hours      []time.Time `json:"hours"`
-	Succeeded  []int64     `json:"succeeded"`
-	Failed     []int64     `json:"failed"`
-	DurationMs []int64     `json:"duration_ms"`
+	Lanes      []int32
+	Hours      []time.Time
+	Succeeded  []int64
+	Failed     []int64
+	DurationMs []int64
 }
 
 func (q *Queries) AddToHours(ctx context.Context, arg AddToHoursParams) error {
@@ -86,9 +86,9 @@ WHERE dead.entry = (SELECT max(later.entry) FROM webhook_history later WHERE lat
 `
 
 type GetLastOutlivedRow struct {
-	Seq       int64  `json:"seq"`
-	EventID   ids.ID `json:"event_id"`
-	TextBytes int32  `json:"text_bytes"`
+	Seq       int64
+	EventID   ids.ID
+	TextBytes int32
 }
 
 // The delivery that last outlived its retries, unless it has been sent since. Nothing else dies of an attempt.
@@ -104,10 +104,10 @@ SELECT seq, created_at, started_at, event_id, lane, entry, attempts, duration_ms
 `
 
 type ListAttemptsParams struct {
-	Lane        int32 `json:"lane"`
-	Seq         int64 `json:"seq"`
-	BeforeEntry int32 `json:"before_entry"`
-	MaxRows     int32 `json:"max_rows"`
+	Lane        int32
+	Seq         int64
+	BeforeEntry int32
+	MaxRows     int32
 }
 
 func (q *Queries) ListAttempts(ctx context.Context, arg ListAttemptsParams) ([]WebhookHistory, error) {
@@ -157,10 +157,10 @@ ORDER BY h.seq DESC LIMIT $4
 `
 
 type ListEndedParams struct {
-	Lane          int32 `json:"lane"`
-	BeforeSeq     int64 `json:"before_seq"`
-	OnlySucceeded bool  `json:"only_succeeded"`
-	MaxRows       int32 `json:"max_rows"`
+	Lane          int32
+	BeforeSeq     int64
+	OnlySucceeded bool
+	MaxRows       int32
 }
 
 func (q *Queries) ListEnded(ctx context.Context, arg ListEndedParams) ([]WebhookHistory, error) {
@@ -206,8 +206,8 @@ SELECT seq, type FROM events WHERE seq = ANY($1::bigint[])
 `
 
 type ListEventTypesRow struct {
-	Seq  int64  `json:"seq"`
-	Type string `json:"type"`
+	Seq  int64
+	Type string
 }
 
 func (q *Queries) ListEventTypes(ctx context.Context, seqs []int64) ([]ListEventTypesRow, error) {
@@ -241,10 +241,10 @@ ORDER BY h.status DESC, h.lane DESC, h.seq DESC LIMIT $4
 `
 
 type ListGivenUpParams struct {
-	Status    DeliveryStatus `json:"status"`
-	Lane      int32          `json:"lane"`
-	BeforeSeq int64          `json:"before_seq"`
-	MaxRows   int32          `json:"max_rows"`
+	Status    DeliveryStatus
+	Lane      int32
+	BeforeSeq int64
+	MaxRows   int32
 }
 
 // Only the index of these rare entries has the order that the row comparison asks for.
@@ -323,9 +323,9 @@ FROM webhook_lanes l ORDER BY l.lane
 `
 
 type ListLanesRow struct {
-	Lane       int32  `json:"lane"`
-	Orphaned   bool   `json:"orphaned"`
-	StateCause string `json:"state_cause"`
+	Lane       int32
+	Orphaned   bool
+	StateCause string
 }
 
 func (q *Queries) ListLanes(ctx context.Context) ([]ListLanesRow, error) {
@@ -361,14 +361,14 @@ WHERE q.lane = $1 AND q.seq < $2 ORDER BY q.seq DESC LIMIT $3
 `
 
 type ListQueuedRow struct {
-	Seq          int64     `json:"seq"`
-	EventID      ids.ID    `json:"event_id"`
-	CreatedAt    time.Time `json:"created_at"`
-	Attempts     int32     `json:"attempts"`
-	Error        string    `json:"error"`
-	ResponseCode int32     `json:"response_code"`
-	DueAt        time.Time `json:"due_at"`
-	HeadSeq      int64     `json:"head_seq"`
+	Seq          int64
+	EventID      ids.ID
+	CreatedAt    time.Time
+	Attempts     int32
+	Error        string
+	ResponseCode int32
+	DueAt        time.Time
+	HeadSeq      int64
 }
 
 func (q *Queries) ListQueued(ctx context.Context, lane int32, beforeSeq int64, maxRows int32) ([]ListQueuedRow, error) {

@@ -20,11 +20,11 @@ WHERE idempotency_keys.expires_at <= $5::timestamptz
 `
 
 type ClaimIdempotencyKeyParams struct {
-	PrincipalID ids.ID    `json:"principal_id"`
-	Key         string    `json:"key"`
-	RequestHash []byte    `json:"request_hash"`
-	ExpiresAt   time.Time `json:"expires_at"`
-	Now         time.Time `json:"now"`
+	PrincipalID ids.ID
+	Key         string
+	RequestHash []byte
+	ExpiresAt   time.Time
+	Now         time.Time
 }
 
 func (q *Queries) ClaimIdempotencyKey(ctx context.Context, arg ClaimIdempotencyKeyParams) (int64, error) {
@@ -77,10 +77,10 @@ UPDATE idempotency_keys SET answer = $3, held_secret = $4 WHERE principal_id = $
 `
 
 type SetIdempotentAnswerParams struct {
-	PrincipalID ids.ID `json:"principal_id"`
-	Key         string `json:"key"`
-	Answer      []byte `json:"answer"`
-	HeldSecret  bool   `json:"held_secret"`
+	PrincipalID ids.ID
+	Key         string
+	Answer      []byte
+	HeldSecret  bool
 }
 
 func (q *Queries) SetIdempotentAnswer(ctx context.Context, arg SetIdempotentAnswerParams) error {

@@ -75,14 +75,14 @@ VALUES ($1, $2, $3, $4, $5, $6, $7)
 `
 
 type InsertIncomingRequestParams struct {
-	WebhookID  ids.ID    `json:"webhook_id"`
-	ID         ids.ID    `json:"id"`
-	ReceivedAt time.Time `json:"received_at"`
-	Status     int32     `json:"status"`
-	Format     string    `json:"format"`
-	Code       string    `json:"code"`
-	Error      string    `json:"error"`
-	Keep       int32     `json:"keep"`
+	WebhookID  ids.ID
+	ID         ids.ID
+	ReceivedAt time.Time
+	Status     int32
+	Format     string
+	Code       string
+	Error      string
+	Keep       int32
 }
 
 func (q *Queries) InsertIncomingRequest(ctx context.Context, arg InsertIncomingRequestParams) error {
@@ -106,18 +106,18 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id, app_id,
 `
 
 type InsertIncomingWebhookParams struct {
-	ID          ids.ID        `json:"id"`
-	AppID       ids.ID        `json:"app_id"`
-	ChannelID   ids.ID        `json:"channel_id"`
-	ThreadID    ids.ID        `json:"thread_id"`
-	Name        string        `json:"name"`
-	TokenHash   []byte        `json:"token_hash"`
-	Template    string        `json:"template"`
-	GroupAlerts bool          `json:"group_alerts"`
-	ExpectEvery time.Duration `json:"expect_every"`
-	DueAt       *time.Time    `json:"due_at"`
-	CreatedBy   ids.ID        `json:"created_by"`
-	CreatedAt   time.Time     `json:"created_at"`
+	ID          ids.ID
+	AppID       ids.ID
+	ChannelID   ids.ID
+	ThreadID    ids.ID
+	Name        string
+	TokenHash   []byte
+	Template    string
+	GroupAlerts bool
+	ExpectEvery time.Duration
+	DueAt       *time.Time
+	CreatedBy   ids.ID
+	CreatedAt   time.Time
 }
 
 func (q *Queries) InsertIncomingWebhook(ctx context.Context, arg InsertIncomingWebhookParams) (IncomingWebhook, error) {
@@ -350,16 +350,16 @@ WHERE id = $1
 `
 
 type UpdateIncomingWebhookParams struct {
-	ID                ids.ID        `json:"id"`
-	Name              string        `json:"name"`
-	Template          string        `json:"template"`
-	GroupAlerts       bool          `json:"group_alerts"`
-	ExpectEvery       time.Duration `json:"expect_every"`
-	DueAt             *time.Time    `json:"due_at"`
-	Silent            bool          `json:"silent"`
-	TokenHash         []byte        `json:"token_hash"`
-	PreviousTokenHash []byte        `json:"previous_token_hash"`
-	PreviousExpiresAt *time.Time    `json:"previous_expires_at"`
+	ID                ids.ID
+	Name              string
+	Template          string
+	GroupAlerts       bool
+	ExpectEvery       time.Duration
+	DueAt             *time.Time
+	Silent            bool
+	TokenHash         []byte
+	PreviousTokenHash []byte
+	PreviousExpiresAt *time.Time
 }
 
 func (q *Queries) UpdateIncomingWebhook(ctx context.Context, arg UpdateIncomingWebhookParams) error {

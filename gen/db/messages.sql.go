@@ -22,9 +22,9 @@ RETURNING id, thread_id, version
 `
 
 type DeleteMessagesRow struct {
-	ID       ids.ID `json:"id"`
-	ThreadID ids.ID `json:"thread_id"`
-	Version  int32  `json:"version"`
+	ID       ids.ID
+	ThreadID ids.ID
+	Version  int32
 }
 
 func (q *Queries) DeleteMessages(ctx context.Context, now time.Time, ids []ids.ID) ([]DeleteMessagesRow, error) {
@@ -59,12 +59,12 @@ WHERE m.id = $1
 `
 
 type GetMessageRow struct {
-	Message       Message   `json:"message"`
-	Principal     Principal `json:"principal"`
-	ChannelID     ids.ID    `json:"channel_id"`
-	TriggerState  *RunState `json:"trigger_state"`
-	ReplyThreadID ids.ID    `json:"reply_thread_id"`
-	ReplyCount    int64     `json:"reply_count"`
+	Message       Message
+	Principal     Principal
+	ChannelID     ids.ID
+	TriggerState  *RunState
+	ReplyThreadID ids.ID
+	ReplyCount    int64
 }
 
 func (q *Queries) GetMessage(ctx context.Context, id ids.ID) (GetMessageRow, error) {
@@ -160,12 +160,12 @@ ORDER BY m.thread_seq DESC
 `
 
 type ListMessagesRow struct {
-	Message       Message   `json:"message"`
-	Principal     Principal `json:"principal"`
-	ChannelID     ids.ID    `json:"channel_id"`
-	TriggerState  *RunState `json:"trigger_state"`
-	ReplyThreadID ids.ID    `json:"reply_thread_id"`
-	ReplyCount    int64     `json:"reply_count"`
+	Message       Message
+	Principal     Principal
+	ChannelID     ids.ID
+	TriggerState  *RunState
+	ReplyThreadID ids.ID
+	ReplyCount    int64
 }
 
 func (q *Queries) ListMessages(ctx context.Context, threadID ids.ID, beforeSeq int64, maxRows int32) ([]ListMessagesRow, error) {
@@ -225,17 +225,17 @@ ORDER BY t.id, old.thread_seq LIMIT $4
 `
 
 type ListOldMessagesParams struct {
-	FromThread ids.ID    `json:"from_thread"`
-	AfterSeq   int64     `json:"after_seq"`
-	Before     time.Time `json:"before"`
-	MaxRows    int32     `json:"max_rows"`
-	ChannelID  ids.ID    `json:"channel_id"`
+	FromThread ids.ID
+	AfterSeq   int64
+	Before     time.Time
+	MaxRows    int32
+	ChannelID  ids.ID
 }
 
 type ListOldMessagesRow struct {
-	ID        ids.ID `json:"id"`
-	ThreadID  ids.ID `json:"thread_id"`
-	ThreadSeq int64  `json:"thread_seq"`
+	ID        ids.ID
+	ThreadID  ids.ID
+	ThreadSeq int64
 }
 
 func (q *Queries) ListOldMessages(ctx context.Context, arg ListOldMessagesParams) ([]ListOldMessagesRow, error) {

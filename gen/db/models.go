@@ -33,8 +33,8 @@ func (e *AppState) Scan(src interface{}) error {
 }
 
 type NullAppState struct {
-	AppState AppState `json:"app_state"`
-	Valid    bool     `json:"valid"` // Valid is true if AppState is not NULL
+	AppState AppState
+	Valid    bool // Valid is true if AppState is not NULL
 }
 
 // Scan implements the Scanner interface.
@@ -75,8 +75,8 @@ func (e *AuditOutcome) Scan(src interface{}) error {
 }
 
 type NullAuditOutcome struct {
-	AuditOutcome AuditOutcome `json:"audit_outcome"`
-	Valid        bool         `json:"valid"` // Valid is true if AuditOutcome is not NULL
+	AuditOutcome AuditOutcome
+	Valid        bool // Valid is true if AuditOutcome is not NULL
 }
 
 // Scan implements the Scanner interface.
@@ -117,8 +117,8 @@ func (e *ChannelKind) Scan(src interface{}) error {
 }
 
 type NullChannelKind struct {
-	ChannelKind ChannelKind `json:"channel_kind"`
-	Valid       bool        `json:"valid"` // Valid is true if ChannelKind is not NULL
+	ChannelKind ChannelKind
+	Valid       bool // Valid is true if ChannelKind is not NULL
 }
 
 // Scan implements the Scanner interface.
@@ -161,8 +161,8 @@ func (e *DeliveryStatus) Scan(src interface{}) error {
 }
 
 type NullDeliveryStatus struct {
-	DeliveryStatus DeliveryStatus `json:"delivery_status"`
-	Valid          bool           `json:"valid"` // Valid is true if DeliveryStatus is not NULL
+	DeliveryStatus DeliveryStatus
+	Valid          bool // Valid is true if DeliveryStatus is not NULL
 }
 
 // Scan implements the Scanner interface.
@@ -204,8 +204,8 @@ func (e *GrantLevel) Scan(src interface{}) error {
 }
 
 type NullGrantLevel struct {
-	GrantLevel GrantLevel `json:"grant_level"`
-	Valid      bool       `json:"valid"` // Valid is true if GrantLevel is not NULL
+	GrantLevel GrantLevel
+	Valid      bool // Valid is true if GrantLevel is not NULL
 }
 
 // Scan implements the Scanner interface.
@@ -248,8 +248,8 @@ func (e *MessageOrigin) Scan(src interface{}) error {
 }
 
 type NullMessageOrigin struct {
-	MessageOrigin MessageOrigin `json:"message_origin"`
-	Valid         bool          `json:"valid"` // Valid is true if MessageOrigin is not NULL
+	MessageOrigin MessageOrigin
+	Valid         bool // Valid is true if MessageOrigin is not NULL
 }
 
 // Scan implements the Scanner interface.
@@ -291,8 +291,8 @@ func (e *PrincipalKind) Scan(src interface{}) error {
 }
 
 type NullPrincipalKind struct {
-	PrincipalKind PrincipalKind `json:"principal_kind"`
-	Valid         bool          `json:"valid"` // Valid is true if PrincipalKind is not NULL
+	PrincipalKind PrincipalKind
+	Valid         bool // Valid is true if PrincipalKind is not NULL
 }
 
 // Scan implements the Scanner interface.
@@ -335,8 +335,8 @@ func (e *RunState) Scan(src interface{}) error {
 }
 
 type NullRunState struct {
-	RunState RunState `json:"run_state"`
-	Valid    bool     `json:"valid"` // Valid is true if RunState is not NULL
+	RunState RunState
+	Valid    bool // Valid is true if RunState is not NULL
 }
 
 // Scan implements the Scanner interface.
@@ -378,8 +378,8 @@ func (e *SubscriptionState) Scan(src interface{}) error {
 }
 
 type NullSubscriptionState struct {
-	SubscriptionState SubscriptionState `json:"subscription_state"`
-	Valid             bool              `json:"valid"` // Valid is true if SubscriptionState is not NULL
+	SubscriptionState SubscriptionState
+	Valid             bool // Valid is true if SubscriptionState is not NULL
 }
 
 // Scan implements the Scanner interface.
@@ -420,8 +420,8 @@ func (e *ThreadKind) Scan(src interface{}) error {
 }
 
 type NullThreadKind struct {
-	ThreadKind ThreadKind `json:"thread_kind"`
-	Valid      bool       `json:"valid"` // Valid is true if ThreadKind is not NULL
+	ThreadKind ThreadKind
+	Valid      bool // Valid is true if ThreadKind is not NULL
 }
 
 // Scan implements the Scanner interface.
@@ -465,8 +465,8 @@ func (e *TokenKind) Scan(src interface{}) error {
 }
 
 type NullTokenKind struct {
-	TokenKind TokenKind `json:"token_kind"`
-	Valid     bool      `json:"valid"` // Valid is true if TokenKind is not NULL
+	TokenKind TokenKind
+	Valid     bool // Valid is true if TokenKind is not NULL
 }
 
 // Scan implements the Scanner interface.
@@ -488,329 +488,329 @@ func (ns NullTokenKind) Value() (driver.Value, error) {
 }
 
 type App struct {
-	ID                 ids.ID    `json:"id"`
-	State              AppState  `json:"state"`
-	Manifest           []byte    `json:"manifest"`
-	GrantedScopes      []string  `json:"granted_scopes"`
-	EventSubscriptions []string  `json:"event_subscriptions"`
-	InstalledBy        ids.ID    `json:"installed_by"`
-	CreatedAt          time.Time `json:"created_at"`
+	ID                 ids.ID
+	State              AppState
+	Manifest           []byte
+	GrantedScopes      []string
+	EventSubscriptions []string
+	InstalledBy        ids.ID
+	CreatedAt          time.Time
 }
 
 type AuditEvent struct {
-	ID         ids.ID       `json:"id"`
-	OccurredAt time.Time    `json:"occurred_at"`
-	ActorID    ids.ID       `json:"actor_id"`
-	Action     string       `json:"action"`
-	Outcome    AuditOutcome `json:"outcome"`
-	TargetID   ids.ID       `json:"target_id"`
-	Reason     string       `json:"reason"`
-	Count      int32        `json:"count"`
-	Details    []byte       `json:"details"`
+	ID         ids.ID
+	OccurredAt time.Time
+	ActorID    ids.ID
+	Action     string
+	Outcome    AuditOutcome
+	TargetID   ids.ID
+	Reason     string
+	Count      int32
+	Details    []byte
 }
 
 type Channel struct {
-	ID           ids.ID        `json:"id"`
-	SpaceID      ids.ID        `json:"space_id"`
-	Name         string        `json:"name"`
-	Kind         ChannelKind   `json:"kind"`
-	Topic        string        `json:"topic"`
-	ReadOnly     bool          `json:"read_only"`
-	FreeResponse bool          `json:"free_response"`
-	MainThreadID ids.ID        `json:"main_thread_id"`
-	Retention    time.Duration `json:"retention"`
-	CreatedAt    time.Time     `json:"created_at"`
-	ArchivedAt   *time.Time    `json:"archived_at"`
+	ID           ids.ID
+	SpaceID      ids.ID
+	Name         string
+	Kind         ChannelKind
+	Topic        string
+	ReadOnly     bool
+	FreeResponse bool
+	MainThreadID ids.ID
+	Retention    time.Duration
+	CreatedAt    time.Time
+	ArchivedAt   *time.Time
 }
 
 type Event struct {
-	Seq            int64     `json:"seq"`
-	OccurredAt     time.Time `json:"occurred_at"`
-	ID             ids.ID    `json:"id"`
-	ActorID        ids.ID    `json:"actor_id"`
-	SpaceID        ids.ID    `json:"space_id"`
-	ChannelID      ids.ID    `json:"channel_id"`
-	ThreadID       ids.ID    `json:"thread_id"`
-	AudienceID     ids.ID    `json:"audience_id"`
-	MessageID      ids.ID    `json:"message_id"`
-	MessageVersion int32     `json:"message_version"`
-	MessageBytes   int32     `json:"message_bytes"`
-	Type           string    `json:"type"`
-	Payload        []byte    `json:"payload"`
+	Seq            int64
+	OccurredAt     time.Time
+	ID             ids.ID
+	ActorID        ids.ID
+	SpaceID        ids.ID
+	ChannelID      ids.ID
+	ThreadID       ids.ID
+	AudienceID     ids.ID
+	MessageID      ids.ID
+	MessageVersion int32
+	MessageBytes   int32
+	Type           string
+	Payload        []byte
 }
 
 type Grant struct {
-	ID        ids.ID     `json:"id"`
-	SubjectID ids.ID     `json:"subject_id"`
-	SpaceID   ids.ID     `json:"space_id"`
-	ChannelID ids.ID     `json:"channel_id"`
-	Level     GrantLevel `json:"level"`
-	Manage    bool       `json:"manage"`
-	CreatedBy ids.ID     `json:"created_by"`
-	CreatedAt time.Time  `json:"created_at"`
-	RevokedAt *time.Time `json:"revoked_at"`
+	ID        ids.ID
+	SubjectID ids.ID
+	SpaceID   ids.ID
+	ChannelID ids.ID
+	Level     GrantLevel
+	Manage    bool
+	CreatedBy ids.ID
+	CreatedAt time.Time
+	RevokedAt *time.Time
 }
 
 type IdempotencyKey struct {
-	PrincipalID ids.ID    `json:"principal_id"`
-	Key         string    `json:"key"`
-	RequestHash []byte    `json:"request_hash"`
-	Answer      []byte    `json:"answer"`
-	HeldSecret  bool      `json:"held_secret"`
-	ExpiresAt   time.Time `json:"expires_at"`
+	PrincipalID ids.ID
+	Key         string
+	RequestHash []byte
+	Answer      []byte
+	HeldSecret  bool
+	ExpiresAt   time.Time
 }
 
 type IncomingRequest struct {
-	WebhookID  ids.ID    `json:"webhook_id"`
-	ID         ids.ID    `json:"id"`
-	ReceivedAt time.Time `json:"received_at"`
-	Status     int32     `json:"status"`
-	Format     string    `json:"format"`
-	Code       string    `json:"code"`
-	Error      string    `json:"error"`
+	WebhookID  ids.ID
+	ID         ids.ID
+	ReceivedAt time.Time
+	Status     int32
+	Format     string
+	Code       string
+	Error      string
 }
 
 type IncomingWebhook struct {
-	ID                ids.ID        `json:"id"`
-	AppID             ids.ID        `json:"app_id"`
-	ChannelID         ids.ID        `json:"channel_id"`
-	ThreadID          ids.ID        `json:"thread_id"`
-	Name              string        `json:"name"`
-	TokenHash         []byte        `json:"token_hash"`
-	PreviousTokenHash []byte        `json:"previous_token_hash"`
-	PreviousExpiresAt *time.Time    `json:"previous_expires_at"`
-	Template          string        `json:"template"`
-	GroupAlerts       bool          `json:"group_alerts"`
-	ExpectEvery       time.Duration `json:"expect_every"`
-	DueAt             *time.Time    `json:"due_at"`
-	Silent            bool          `json:"silent"`
-	CreatedBy         ids.ID        `json:"created_by"`
-	CreatedAt         time.Time     `json:"created_at"`
-	LastUsedAt        *time.Time    `json:"last_used_at"`
-	RevokedAt         *time.Time    `json:"revoked_at"`
+	ID                ids.ID
+	AppID             ids.ID
+	ChannelID         ids.ID
+	ThreadID          ids.ID
+	Name              string
+	TokenHash         []byte
+	PreviousTokenHash []byte
+	PreviousExpiresAt *time.Time
+	Template          string
+	GroupAlerts       bool
+	ExpectEvery       time.Duration
+	DueAt             *time.Time
+	Silent            bool
+	CreatedBy         ids.ID
+	CreatedAt         time.Time
+	LastUsedAt        *time.Time
+	RevokedAt         *time.Time
 }
 
 type Instance struct {
-	One                  bool   `json:"one"`
-	PepperFingerprint    []byte `json:"pepper_fingerprint"`
-	MasterKeyFingerprint []byte `json:"master_key_fingerprint"`
-	AlertsChannelID      ids.ID `json:"alerts_channel_id"`
-	Maintenance          bool   `json:"maintenance"`
+	One                  bool
+	PepperFingerprint    []byte
+	MasterKeyFingerprint []byte
+	AlertsChannelID      ids.ID
+	Maintenance          bool
 }
 
 type LogEnd struct {
-	Seq           int64 `json:"seq"`
-	ExpiredSeq    int64 `json:"expired_seq"`
-	RightsVersion int64 `json:"rights_version"`
+	Seq           int64
+	ExpiredSeq    int64
+	RightsVersion int64
 }
 
 type LogHead struct {
-	One                  bool  `json:"one"`
-	RightsVersion        int64 `json:"rights_version"`
-	FloorSeq             int64 `json:"floor_seq"`
-	ExpiredSeq           int64 `json:"expired_seq"`
-	RedactionVersion     int64 `json:"redaction_version"`
-	SubscriptionsVersion int64 `json:"subscriptions_version"`
+	One                  bool
+	RightsVersion        int64
+	FloorSeq             int64
+	ExpiredSeq           int64
+	RedactionVersion     int64
+	SubscriptionsVersion int64
 }
 
 type Login struct {
-	UserID       ids.ID `json:"user_id"`
-	PasswordHash string `json:"password_hash"`
-	TOTPSecret   []byte `json:"totp_secret"`
-	TOTPPending  []byte `json:"totp_pending"`
-	TOTPLastStep int64  `json:"totp_last_step"`
+	UserID       ids.ID
+	PasswordHash string
+	TOTPSecret   []byte
+	TOTPPending  []byte
+	TOTPLastStep int64
 }
 
 type Message struct {
-	ID          ids.ID        `json:"id"`
-	ThreadID    ids.ID        `json:"thread_id"`
-	AuthorID    ids.ID        `json:"author_id"`
-	ClientMsgID ids.ID        `json:"client_msg_id"`
-	ThreadSeq   int64         `json:"thread_seq"`
-	CreatedAt   time.Time     `json:"created_at"`
-	EditedAt    *time.Time    `json:"edited_at"`
-	DeletedAt   *time.Time    `json:"deleted_at"`
-	Origin      MessageOrigin `json:"origin"`
-	Version     int32         `json:"version"`
-	MentionIds  []ids.ID      `json:"mention_ids"`
-	ContentMD   string        `json:"content_md"`
+	ID          ids.ID
+	ThreadID    ids.ID
+	AuthorID    ids.ID
+	ClientMsgID ids.ID
+	ThreadSeq   int64
+	CreatedAt   time.Time
+	EditedAt    *time.Time
+	DeletedAt   *time.Time
+	Origin      MessageOrigin
+	Version     int32
+	MentionIds  []ids.ID
+	ContentMD   string
 }
 
 type MessageRevision struct {
-	MessageID  ids.ID     `json:"message_id"`
-	Version    int32      `json:"version"`
-	EditedAt   *time.Time `json:"edited_at"`
-	ReplacedAt time.Time  `json:"replaced_at"`
-	MentionIds []ids.ID   `json:"mention_ids"`
-	ContentMD  string     `json:"content_md"`
+	MessageID  ids.ID
+	Version    int32
+	EditedAt   *time.Time
+	ReplacedAt time.Time
+	MentionIds []ids.ID
+	ContentMD  string
 }
 
 type MessageSlot struct {
-	OwnerID   ids.ID `json:"owner_id"`
-	Key       ids.ID `json:"key"`
-	MessageID ids.ID `json:"message_id"`
-	Closed    bool   `json:"closed"`
+	OwnerID   ids.ID
+	Key       ids.ID
+	MessageID ids.ID
+	Closed    bool
 }
 
 type PostReceipt struct {
-	OwnerID     ids.ID `json:"owner_id"`
-	Key         ids.ID `json:"key"`
-	MessageID   ids.ID `json:"message_id"`
-	ThreadID    ids.ID `json:"thread_id"`
-	RequestHash []byte `json:"request_hash"`
+	OwnerID     ids.ID
+	Key         ids.ID
+	MessageID   ids.ID
+	ThreadID    ids.ID
+	RequestHash []byte
 }
 
 type Principal struct {
-	ID          ids.ID        `json:"id"`
-	Kind        PrincipalKind `json:"kind"`
-	Handle      string        `json:"handle"`
-	DisplayName string        `json:"display_name"`
-	Owner       bool          `json:"owner"`
-	CreatedAt   time.Time     `json:"created_at"`
-	DisabledAt  *time.Time    `json:"disabled_at"`
+	ID          ids.ID
+	Kind        PrincipalKind
+	Handle      string
+	DisplayName string
+	Owner       bool
+	CreatedAt   time.Time
+	DisabledAt  *time.Time
 }
 
 type ReadMark struct {
-	PrincipalID ids.ID `json:"principal_id"`
-	ChannelID   ids.ID `json:"channel_id"`
-	Seq         int64  `json:"seq"`
+	PrincipalID ids.ID
+	ChannelID   ids.ID
+	Seq         int64
 }
 
 type Run struct {
-	ID        ids.ID    `json:"id"`
-	AgentID   ids.ID    `json:"agent_id"`
-	MessageID ids.ID    `json:"message_id"`
-	ThreadID  ids.ID    `json:"thread_id"`
-	State     RunState  `json:"state"`
-	CreatedAt time.Time `json:"created_at"`
-	UpdatedAt time.Time `json:"updated_at"`
+	ID        ids.ID
+	AgentID   ids.ID
+	MessageID ids.ID
+	ThreadID  ids.ID
+	State     RunState
+	CreatedAt time.Time
+	UpdatedAt time.Time
 }
 
 type SeqGap struct {
-	AfterSeq  int64 `json:"after_seq"`
-	ResumeSeq int64 `json:"resume_seq"`
+	AfterSeq  int64
+	ResumeSeq int64
 }
 
 type SigningKey struct {
-	Kid       string     `json:"kid"`
-	PublicKey []byte     `json:"public_key"`
-	Sealed    []byte     `json:"sealed"`
-	SignsFrom time.Time  `json:"signs_from"`
-	NotAfter  *time.Time `json:"not_after"`
+	Kid       string
+	PublicKey []byte
+	Sealed    []byte
+	SignsFrom time.Time
+	NotAfter  *time.Time
 }
 
 type SilenceWatch struct {
-	One       bool      `json:"one"`
-	CheckedAt time.Time `json:"checked_at"`
+	One       bool
+	CheckedAt time.Time
 }
 
 type Space struct {
-	ID         ids.ID    `json:"id"`
-	Name       string    `json:"name"`
-	OperatorID ids.ID    `json:"operator_id"`
-	CreatedAt  time.Time `json:"created_at"`
+	ID         ids.ID
+	Name       string
+	OperatorID ids.ID
+	CreatedAt  time.Time
 }
 
 type Thread struct {
-	ID              ids.ID     `json:"id"`
-	ChannelID       ids.ID     `json:"channel_id"`
-	Kind            ThreadKind `json:"kind"`
-	Title           string     `json:"title"`
-	ParentMessageID ids.ID     `json:"parent_message_id"`
-	CreatedBy       ids.ID     `json:"created_by"`
-	CreatedAt       time.Time  `json:"created_at"`
+	ID              ids.ID
+	ChannelID       ids.ID
+	Kind            ThreadKind
+	Title           string
+	ParentMessageID ids.ID
+	CreatedBy       ids.ID
+	CreatedAt       time.Time
 }
 
 type Token struct {
-	ID          ids.ID     `json:"id"`
-	PrincipalID ids.ID     `json:"principal_id"`
-	Kind        TokenKind  `json:"kind"`
-	Name        string     `json:"name"`
-	Hash        []byte     `json:"hash"`
-	Scopes      []string   `json:"scopes"`
-	CreatedAt   time.Time  `json:"created_at"`
-	SteppedUpAt *time.Time `json:"stepped_up_at"`
-	LastUsedAt  *time.Time `json:"last_used_at"`
-	ExpiresAt   *time.Time `json:"expires_at"`
-	RevokedAt   *time.Time `json:"revoked_at"`
+	ID          ids.ID
+	PrincipalID ids.ID
+	Kind        TokenKind
+	Name        string
+	Hash        []byte
+	Scopes      []string
+	CreatedAt   time.Time
+	SteppedUpAt *time.Time
+	LastUsedAt  *time.Time
+	ExpiresAt   *time.Time
+	RevokedAt   *time.Time
 }
 
 type WebhookBackfill struct {
-	Lane     int32      `json:"lane"`
-	ID       ids.ID     `json:"id"`
-	AfterSeq int64      `json:"after_seq"`
-	UntilSeq int64      `json:"until_seq"`
-	Since    *time.Time `json:"since"`
+	Lane     int32
+	ID       ids.ID
+	AfterSeq int64
+	UntilSeq int64
+	Since    *time.Time
 }
 
 type WebhookCursor struct {
-	One     bool  `json:"one"`
-	Seq     int64 `json:"seq"`
-	Version int64 `json:"version"`
+	One     bool
+	Seq     int64
+	Version int64
 }
 
 type WebhookHistory struct {
-	Seq          int64          `json:"seq"`
-	CreatedAt    time.Time      `json:"created_at"`
-	StartedAt    time.Time      `json:"started_at"`
-	EventID      ids.ID         `json:"event_id"`
-	Lane         int32          `json:"lane"`
-	Entry        int32          `json:"entry"`
-	Attempts     int32          `json:"attempts"`
-	DurationMs   int32          `json:"duration_ms"`
-	ResponseCode int32          `json:"response_code"`
-	Status       DeliveryStatus `json:"status"`
-	Attempted    bool           `json:"attempted"`
-	Error        string         `json:"error"`
+	Seq          int64
+	CreatedAt    time.Time
+	StartedAt    time.Time
+	EventID      ids.ID
+	Lane         int32
+	Entry        int32
+	Attempts     int32
+	DurationMs   int32
+	ResponseCode int32
+	Status       DeliveryStatus
+	Attempted    bool
+	Error        string
 }
 
 type WebhookHour struct {
-	Lane       int32     `json:"lane"`
-	Hour       time.Time `json:"hour"`
-	Succeeded  int64     `json:"succeeded"`
-	Failed     int64     `json:"failed"`
-	DurationMs int64     `json:"duration_ms"`
+	Lane       int32
+	Hour       time.Time
+	Succeeded  int64
+	Failed     int64
+	DurationMs int64
 }
 
 type WebhookLane struct {
-	Lane          int32     `json:"lane"`
-	Epoch         int64     `json:"epoch"`
-	LeasedUntil   time.Time `json:"leased_until"`
-	DueAt         time.Time `json:"due_at"`
-	QueueVersion  int64     `json:"queue_version"`
-	Failures      int32     `json:"failures"`
-	Warned        bool      `json:"warned"`
-	SigningKeyKid string    `json:"signing_key_kid"`
+	Lane          int32
+	Epoch         int64
+	LeasedUntil   time.Time
+	DueAt         time.Time
+	QueueVersion  int64
+	Failures      int32
+	Warned        bool
+	SigningKeyKid string
 }
 
 type WebhookQueue struct {
-	Seq       int64     `json:"seq"`
-	CreatedAt time.Time `json:"created_at"`
-	EventID   ids.ID    `json:"event_id"`
-	Lane      int32     `json:"lane"`
-	TextBytes int32     `json:"text_bytes"`
-	Attempts  int32     `json:"attempts"`
-	Entries   int32     `json:"entries"`
-	Replay    bool      `json:"replay"`
+	Seq       int64
+	CreatedAt time.Time
+	EventID   ids.ID
+	Lane      int32
+	TextBytes int32
+	Attempts  int32
+	Entries   int32
+	Replay    bool
 }
 
 type WebhookSubscription struct {
-	ID                ids.ID            `json:"id"`
-	Lane              int32             `json:"lane"`
-	AppID             ids.ID            `json:"app_id"`
-	URL               string            `json:"url"`
-	EventTypes        []string          `json:"event_types"`
-	ChannelIds        []ids.ID          `json:"channel_ids"`
-	IncludeOwn        bool              `json:"include_own"`
-	State             SubscriptionState `json:"state"`
-	StateCause        string            `json:"state_cause"`
-	StartSeq          int64             `json:"start_seq"`
-	HMACEnabled       bool              `json:"hmac_enabled"`
-	HMACGeneration    int32             `json:"hmac_generation"`
-	HMACPreviousUntil *time.Time        `json:"hmac_previous_until"`
-	HeaderNames       []string          `json:"header_names"`
-	Headers           []byte            `json:"headers"`
-	NotifyChannelID   ids.ID            `json:"notify_channel_id"`
-	CreatedBy         ids.ID            `json:"created_by"`
-	CreatedAt         time.Time         `json:"created_at"`
+	ID                ids.ID
+	Lane              int32
+	AppID             ids.ID
+	URL               string
+	EventTypes        []string
+	ChannelIds        []ids.ID
+	IncludeOwn        bool
+	State             SubscriptionState
+	StateCause        string
+	StartSeq          int64
+	HMACEnabled       bool
+	HMACGeneration    int32
+	HMACPreviousUntil *time.Time
+	HeaderNames       []string
+	Headers           []byte
+	NotifyChannelID   ids.ID
+	CreatedBy         ids.ID
+	CreatedAt         time.Time
 }

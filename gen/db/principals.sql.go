@@ -72,8 +72,8 @@ SELECT p.id, p.kind, p.handle, p.display_name, p.owner, p.created_at, p.disabled
 `
 
 type GetUserRow struct {
-	Principal Principal `json:"principal"`
-	Login     Login     `json:"login"`
+	Principal Principal
+	Login     Login
 }
 
 func (q *Queries) GetUser(ctx context.Context, id ids.ID) (GetUserRow, error) {
@@ -102,8 +102,8 @@ WHERE p.handle = $1 AND p.kind = 'user'
 `
 
 type GetUserByHandleRow struct {
-	Principal Principal `json:"principal"`
-	Login     Login     `json:"login"`
+	Principal Principal
+	Login     Login
 }
 
 func (q *Queries) GetUserByHandle(ctx context.Context, handle string) (GetUserByHandleRow, error) {
@@ -140,12 +140,12 @@ INSERT INTO principals (id, kind, handle, display_name, owner, created_at) VALUE
 `
 
 type InsertPrincipalParams struct {
-	ID          ids.ID        `json:"id"`
-	Kind        PrincipalKind `json:"kind"`
-	Handle      string        `json:"handle"`
-	DisplayName string        `json:"display_name"`
-	Owner       bool          `json:"owner"`
-	CreatedAt   time.Time     `json:"created_at"`
+	ID          ids.ID
+	Kind        PrincipalKind
+	Handle      string
+	DisplayName string
+	Owner       bool
+	CreatedAt   time.Time
 }
 
 func (q *Queries) InsertPrincipal(ctx context.Context, arg InsertPrincipalParams) (Principal, error) {
@@ -210,8 +210,8 @@ WHERE $1::uuid IS NULL OR p.id > $1 ORDER BY p.id LIMIT $2
 `
 
 type ListUsersRow struct {
-	Principal Principal `json:"principal"`
-	Login     Login     `json:"login"`
+	Principal Principal
+	Login     Login
 }
 
 func (q *Queries) ListUsers(ctx context.Context, after ids.ID, maxRows int32) ([]ListUsersRow, error) {
@@ -261,10 +261,10 @@ UPDATE logins SET totp_secret = $2, totp_pending = $3, totp_last_step = $4 WHERE
 `
 
 type SetTOTPParams struct {
-	UserID       ids.ID `json:"user_id"`
-	TOTPSecret   []byte `json:"totp_secret"`
-	TOTPPending  []byte `json:"totp_pending"`
-	TOTPLastStep int64  `json:"totp_last_step"`
+	UserID       ids.ID
+	TOTPSecret   []byte
+	TOTPPending  []byte
+	TOTPLastStep int64
 }
 
 func (q *Queries) SetTOTP(ctx context.Context, arg SetTOTPParams) error {
@@ -282,10 +282,10 @@ UPDATE principals SET display_name = $2, owner = $3, disabled_at = $4 WHERE id =
 `
 
 type UpdatePrincipalParams struct {
-	ID          ids.ID     `json:"id"`
-	DisplayName string     `json:"display_name"`
-	Owner       bool       `json:"owner"`
-	DisabledAt  *time.Time `json:"disabled_at"`
+	ID          ids.ID
+	DisplayName string
+	Owner       bool
+	DisabledAt  *time.Time
 }
 
 func (q *Queries) UpdatePrincipal(ctx context.Context, arg UpdatePrincipalParams) error {

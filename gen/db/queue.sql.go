@@ -75,15 +75,15 @@ SELECT seq FROM before
 `
 
 type EnqueueDeliveriesParams struct {
-	CursorVersion int64     `json:"cursor_version"`
-	StoredSeq     int64     `json:"stored_seq"`
-	UntilSeq      int64     `json:"until_seq"`
-	Seqs          []int64   `json:"seqs"`
-	EventIds      []ids.ID  `json:"event_ids"`
-	TextBytes     []int32   `json:"text_bytes"`
-	Now           time.Time `json:"now"`
-	Lanes         []int32   `json:"lanes"`
-	Picks         []int32   `json:"picks"`
+	CursorVersion int64
+	StoredSeq     int64
+	UntilSeq      int64
+	Seqs          []int64
+	EventIds      []ids.ID
+	TextBytes     []int32
+	Now           time.Time
+	Lanes         []int32
+	Picks         []int32
 }
 
 // The cursor must be locked. What another node has queued already is left out. picks indexes the events.
@@ -122,8 +122,8 @@ SELECT seq, occurred_at FROM events WHERE seq >= $1 ORDER BY seq LIMIT 1
 `
 
 type FindEventFromRow struct {
-	Seq        int64     `json:"seq"`
-	OccurredAt time.Time `json:"occurred_at"`
+	Seq        int64
+	OccurredAt time.Time
 }
 
 func (q *Queries) FindEventFrom(ctx context.Context, seq int64) (FindEventFromRow, error) {
@@ -156,8 +156,8 @@ SELECT seq, version FROM webhook_cursor WHERE one
 `
 
 type GetWebhookCursorRow struct {
-	Seq     int64 `json:"seq"`
-	Version int64 `json:"version"`
+	Seq     int64
+	Version int64
 }
 
 // The queue swings between empty and huge, and a generic plan may have been made for either. So rows are
@@ -181,12 +181,12 @@ SELECT lane, seq, entries + 1, event_id, created_at, attempts, 'dead', false, $1
 `
 
 type GiveUpDeliveriesParams struct {
-	Error    string    `json:"error"`
-	Now      time.Time `json:"now"`
-	Lane     int32     `json:"lane"`
-	FromSeq  int64     `json:"from_seq"`
-	UntilSeq int64     `json:"until_seq"`
-	MaxRows  int32     `json:"max_rows"`
+	Error    string
+	Now      time.Time
+	Lane     int32
+	FromSeq  int64
+	UntilSeq int64
+	MaxRows  int32
 }
 
 func (q *Queries) GiveUpDeliveries(ctx context.Context, arg GiveUpDeliveriesParams) (int64, error) {
@@ -220,11 +220,11 @@ INSERT INTO webhook_backfills (lane, id, after_seq, until_seq, since) VALUES ($1
 `
 
 type InsertBackfillParams struct {
-	Lane     int32      `json:"lane"`
-	ID       ids.ID     `json:"id"`
-	AfterSeq int64      `json:"after_seq"`
-	UntilSeq int64      `json:"until_seq"`
-	Since    *time.Time `json:"since"`
+	Lane     int32
+	ID       ids.ID
+	AfterSeq int64
+	UntilSeq int64
+	Since    *time.Time
 }
 
 func (q *Queries) InsertBackfill(ctx context.Context, arg InsertBackfillParams) error {
@@ -247,8 +247,8 @@ WHERE s.state = 'active' AND l.due_at <= $1::timestamptz AND (SELECT state FROM 
 `
 
 type ListDueLanesRow struct {
-	Lane   int32 `json:"lane"`
-	Leased bool  `json:"leased"`
+	Lane   int32
+	Leased bool
 }
 
 func (q *Queries) ListDueLanes(ctx context.Context, now time.Time) ([]ListDueLanesRow, error) {
@@ -341,24 +341,24 @@ WHERE l.lane = $1 AND l.epoch = $5
 `
 
 type LookAtLaneParams struct {
-	Lane         int32 `json:"lane"`
-	QueueVersion int64 `json:"queue_version"`
-	AfterSeq     int64 `json:"after_seq"`
-	MaxRows      int32 `json:"max_rows"`
-	Epoch        int64 `json:"epoch"`
+	Lane         int32
+	QueueVersion int64
+	AfterSeq     int64
+	MaxRows      int32
+	Epoch        int64
 }
 
 type LookAtLaneRow struct {
-	WebhookLane          WebhookLane `json:"webhook_lane"`
-	RightsVersion        int64       `json:"rights_version"`
-	RedactionVersion     int64       `json:"redaction_version"`
-	SubscriptionsVersion int64       `json:"subscriptions_version"`
-	ExpiredSeq           int64       `json:"expired_seq"`
-	Backfilling          bool        `json:"backfilling"`
-	Seqs                 []int64     `json:"seqs"`
-	Entries              []int32     `json:"entries"`
-	TextBytes            []int32     `json:"text_bytes"`
-	Replays              []bool      `json:"replays"`
+	WebhookLane          WebhookLane
+	RightsVersion        int64
+	RedactionVersion     int64
+	SubscriptionsVersion int64
+	ExpiredSeq           int64
+	Backfilling          bool
+	Seqs                 []int64
+	Entries              []int32
+	TextBytes            []int32
+	Replays              []bool
 }
 
 // No head lies past the start of a backfill, which has yet to queue what comes before it.
@@ -404,17 +404,17 @@ VALUES ($1, $2, $3, $4, $5, $6, $7::delivery_status, true, $8, $9, $10, $11)
 `
 
 type RecordAttemptParams struct {
-	Lane         int32          `json:"lane"`
-	Seq          int64          `json:"seq"`
-	Entry        int32          `json:"entry"`
-	EventID      ids.ID         `json:"event_id"`
-	CreatedAt    time.Time      `json:"created_at"`
-	Attempts     int32          `json:"attempts"`
-	Status       DeliveryStatus `json:"status"`
-	Error        string         `json:"error"`
-	StartedAt    time.Time      `json:"started_at"`
-	DurationMs   int32          `json:"duration_ms"`
-	ResponseCode int32          `json:"response_code"`
+	Lane         int32
+	Seq          int64
+	Entry        int32
+	EventID      ids.ID
+	CreatedAt    time.Time
+	Attempts     int32
+	Status       DeliveryStatus
+	Error        string
+	StartedAt    time.Time
+	DurationMs   int32
+	ResponseCode int32
 }
 
 func (q *Queries) RecordAttempt(ctx context.Context, arg RecordAttemptParams) error {
@@ -455,21 +455,21 @@ FROM log_head WHERE one
 `
 
 type RecordSuccessesParams struct {
-	Lanes         []int32     `json:"lanes"`
-	Epochs        []int64     `json:"epochs"`
-	Seqs          []int64     `json:"seqs"`
-	Entries       []int32     `json:"entries"`
-	StartedAt     []time.Time `json:"started_at"`
-	DurationMs    []int32     `json:"duration_ms"`
-	ResponseCodes []int32     `json:"response_codes"`
+	Lanes         []int32
+	Epochs        []int64
+	Seqs          []int64
+	Entries       []int32
+	StartedAt     []time.Time
+	DurationMs    []int32
+	ResponseCodes []int32
 }
 
 type RecordSuccessesRow struct {
-	RightsVersion        int64   `json:"rights_version"`
-	RedactionVersion     int64   `json:"redaction_version"`
-	SubscriptionsVersion int64   `json:"subscriptions_version"`
-	Lanes                []int32 `json:"lanes"`
-	Lazily               string  `json:"lazily"`
+	RightsVersion        int64
+	RedactionVersion     int64
+	SubscriptionsVersion int64
+	Lanes                []int32
+	Lazily               string
 }
 
 // Takes at most one head of each lane, and returns the lanes that were still leased and had that head.
@@ -506,12 +506,12 @@ ON CONFLICT DO NOTHING
 `
 
 type RequeueParams struct {
-	Lane      int32     `json:"lane"`
-	Now       time.Time `json:"now"`
-	Replay    bool      `json:"replay"`
-	Seqs      []int64   `json:"seqs"`
-	EventIds  []ids.ID  `json:"event_ids"`
-	TextBytes []int32   `json:"text_bytes"`
+	Lane      int32
+	Now       time.Time
+	Replay    bool
+	Seqs      []int64
+	EventIds  []ids.ID
+	TextBytes []int32
 }
 
 // A delivery that has ended goes again only as a replay, and then goes on counting its attempts.
@@ -532,11 +532,11 @@ UPDATE webhook_lanes SET due_at = $2, failures = $3, warned = $4, signing_key_ki
 `
 
 type UpdateLaneParams struct {
-	Lane          int32     `json:"lane"`
-	DueAt         time.Time `json:"due_at"`
-	Failures      int32     `json:"failures"`
-	Warned        bool      `json:"warned"`
-	SigningKeyKid string    `json:"signing_key_kid"`
+	Lane          int32
+	DueAt         time.Time
+	Failures      int32
+	Warned        bool
+	SigningKeyKid string
 }
 
 func (q *Queries) UpdateLane(ctx context.Context, arg UpdateLaneParams) error {

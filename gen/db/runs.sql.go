@@ -55,11 +55,11 @@ VALUES ($1, $2, $3, $4, 'queued', $5, $5) RETURNING id, agent_id, message_id, th
 `
 
 type InsertRunParams struct {
-	ID        ids.ID    `json:"id"`
-	AgentID   ids.ID    `json:"agent_id"`
-	MessageID ids.ID    `json:"message_id"`
-	ThreadID  ids.ID    `json:"thread_id"`
-	Now       time.Time `json:"now"`
+	ID        ids.ID
+	AgentID   ids.ID
+	MessageID ids.ID
+	ThreadID  ids.ID
+	Now       time.Time
 }
 
 func (q *Queries) InsertRun(ctx context.Context, arg InsertRunParams) (Run, error) {
@@ -123,9 +123,9 @@ WHERE r.agent_id = $1 AND r.state IN ('queued', 'running') ORDER BY r.id
 `
 
 type ListOpenRunsRow struct {
-	Run       Run    `json:"run"`
-	ChannelID ids.ID `json:"channel_id"`
-	SpaceID   ids.ID `json:"space_id"`
+	Run       Run
+	ChannelID ids.ID
+	SpaceID   ids.ID
 }
 
 func (q *Queries) ListOpenRuns(ctx context.Context, agentID ids.ID) ([]ListOpenRunsRow, error) {
@@ -166,10 +166,10 @@ ORDER BY id DESC LIMIT $4
 `
 
 type ListRunsParams struct {
-	Before  ids.ID `json:"before"`
-	AgentID ids.ID `json:"agent_id"`
-	State   string `json:"state"`
-	MaxRows int32  `json:"max_rows"`
+	Before  ids.ID
+	AgentID ids.ID
+	State   string
+	MaxRows int32
 }
 
 func (q *Queries) ListRuns(ctx context.Context, arg ListRunsParams) ([]Run, error) {

@@ -29,10 +29,10 @@ FROM webhook_subscriptions s GROUP BY s.state
 `
 
 type CountSubscriptionsRow struct {
-	State         SubscriptionState `json:"state"`
-	Subscriptions int64             `json:"subscriptions"`
-	Pending       int64             `json:"pending"`
-	Oldest        time.Time         `json:"oldest"`
+	State         SubscriptionState
+	Subscriptions int64
+	Pending       int64
+	Oldest        time.Time
 }
 
 func (q *Queries) CountSubscriptions(ctx context.Context, now time.Time) ([]CountSubscriptionsRow, error) {
@@ -87,10 +87,10 @@ FROM webhook_lanes l WHERE l.lane = $1
 `
 
 type GetLaneProgressRow struct {
-	Failures      int32  `json:"failures"`
-	SigningKeyKid string `json:"signing_key_kid"`
-	Pending       int64  `json:"pending"`
-	Replaying     bool   `json:"replaying"`
+	Failures      int32
+	SigningKeyKid string
+	Pending       int64
+	Replaying     bool
 }
 
 func (q *Queries) GetLaneProgress(ctx context.Context, lane int32) (GetLaneProgressRow, error) {
@@ -182,10 +182,10 @@ INSERT INTO signing_keys (kid, public_key, sealed, signs_from) VALUES ($1, $2, $
 `
 
 type InsertSigningKeyParams struct {
-	Kid       string    `json:"kid"`
-	PublicKey []byte    `json:"public_key"`
-	Sealed    []byte    `json:"sealed"`
-	SignsFrom time.Time `json:"signs_from"`
+	Kid       string
+	PublicKey []byte
+	Sealed    []byte
+	SignsFrom time.Time
 }
 
 func (q *Queries) InsertSigningKey(ctx context.Context, arg InsertSigningKeyParams) error {
@@ -204,12 +204,12 @@ VALUES ($1, $2, $3, '', '{}', $4, $5, $6) RETURNING id, lane, app_id, url, event
 `
 
 type InsertSubscriptionParams struct {
-	ID        ids.ID    `json:"id"`
-	Lane      int32     `json:"lane"`
-	AppID     ids.ID    `json:"app_id"`
-	StartSeq  int64     `json:"start_seq"`
-	CreatedBy ids.ID    `json:"created_by"`
-	CreatedAt time.Time `json:"created_at"`
+	ID        ids.ID
+	Lane      int32
+	AppID     ids.ID
+	StartSeq  int64
+	CreatedBy ids.ID
+	CreatedAt time.Time
 }
 
 func (q *Queries) InsertSubscription(ctx context.Context, arg InsertSubscriptionParams) (WebhookSubscription, error) {
@@ -306,10 +306,10 @@ ORDER BY s.lane
 `
 
 type ListSubscriptionsRow struct {
-	WebhookSubscription WebhookSubscription `json:"webhook_subscription"`
-	AppState            AppState            `json:"app_state"`
-	GrantedScopes       []string            `json:"granted_scopes"`
-	EventSubscriptions  []string            `json:"event_subscriptions"`
+	WebhookSubscription WebhookSubscription
+	AppState            AppState
+	GrantedScopes       []string
+	EventSubscriptions  []string
 }
 
 func (q *Queries) ListSubscriptions(ctx context.Context) ([]ListSubscriptionsRow, error) {
@@ -426,20 +426,20 @@ WHERE id = $1
 `
 
 type UpdateSubscriptionParams struct {
-	ID                ids.ID            `json:"id"`
-	URL               string            `json:"url"`
-	EventTypes        []string          `json:"event_types"`
-	ChannelIds        []ids.ID          `json:"channel_ids"`
-	IncludeOwn        bool              `json:"include_own"`
-	State             SubscriptionState `json:"state"`
-	StateCause        string            `json:"state_cause"`
-	StartSeq          int64             `json:"start_seq"`
-	HMACEnabled       bool              `json:"hmac_enabled"`
-	HMACGeneration    int32             `json:"hmac_generation"`
-	HMACPreviousUntil *time.Time        `json:"hmac_previous_until"`
-	HeaderNames       []string          `json:"header_names"`
-	Headers           []byte            `json:"headers"`
-	NotifyChannelID   ids.ID            `json:"notify_channel_id"`
+	ID                ids.ID
+	URL               string
+	EventTypes        []string
+	ChannelIds        []ids.ID
+	IncludeOwn        bool
+	State             SubscriptionState
+	StateCause        string
+	StartSeq          int64
+	HMACEnabled       bool
+	HMACGeneration    int32
+	HMACPreviousUntil *time.Time
+	HeaderNames       []string
+	Headers           []byte
+	NotifyChannelID   ids.ID
 }
 
 func (q *Queries) UpdateSubscription(ctx context.Context, arg UpdateSubscriptionParams) error {

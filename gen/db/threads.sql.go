@@ -20,9 +20,9 @@ WHERE t.id = $1
 `
 
 type GetThreadRow struct {
-	Thread   Thread    `json:"thread"`
-	LastSeq  int64     `json:"last_seq"`
-	ActiveAt time.Time `json:"active_at"`
+	Thread   Thread
+	LastSeq  int64
+	ActiveAt time.Time
 }
 
 func (q *Queries) GetThread(ctx context.Context, id ids.ID) (GetThreadRow, error) {
@@ -62,9 +62,9 @@ ORDER BY t.id DESC LIMIT $3
 `
 
 type ListThreadsRow struct {
-	Thread   Thread    `json:"thread"`
-	LastSeq  int64     `json:"last_seq"`
-	ActiveAt time.Time `json:"active_at"`
+	Thread   Thread
+	LastSeq  int64
+	ActiveAt time.Time
 }
 
 func (q *Queries) ListThreads(ctx context.Context, channelID ids.ID, before ids.ID, maxRows int32) ([]ListThreadsRow, error) {

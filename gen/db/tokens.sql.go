@@ -35,11 +35,11 @@ WHERE t.hash = $1 AND t.revoked_at IS NULL AND p.disabled_at IS NULL
 `
 
 type GetBearerRow struct {
-	Token         Token     `json:"token"`
-	Principal     Principal `json:"principal"`
-	AppState      *AppState `json:"app_state"`
-	GrantedScopes []string  `json:"granted_scopes"`
-	RightsVersion int64     `json:"rights_version"`
+	Token         Token
+	Principal     Principal
+	AppState      *AppState
+	GrantedScopes []string
+	RightsVersion int64
 }
 
 func (q *Queries) GetBearer(ctx context.Context, hash []byte) (GetBearerRow, error) {
@@ -100,15 +100,15 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id, principal_id, kind, na
 `
 
 type InsertTokenParams struct {
-	ID          ids.ID     `json:"id"`
-	PrincipalID ids.ID     `json:"principal_id"`
-	Kind        TokenKind  `json:"kind"`
-	Name        string     `json:"name"`
-	Hash        []byte     `json:"hash"`
-	Scopes      []string   `json:"scopes"`
-	CreatedAt   time.Time  `json:"created_at"`
-	SteppedUpAt *time.Time `json:"stepped_up_at"`
-	ExpiresAt   *time.Time `json:"expires_at"`
+	ID          ids.ID
+	PrincipalID ids.ID
+	Kind        TokenKind
+	Name        string
+	Hash        []byte
+	Scopes      []string
+	CreatedAt   time.Time
+	SteppedUpAt *time.Time
+	ExpiresAt   *time.Time
 }
 
 func (q *Queries) InsertToken(ctx context.Context, arg InsertTokenParams) (Token, error) {

@@ -25,10 +25,10 @@ WHERE m.id = edit.id
 `
 
 type EditMessagesParams struct {
-	Now      time.Time `json:"now"`
-	Ids      []ids.ID  `json:"ids"`
-	Contents []string  `json:"contents"`
-	Mentions []string  `json:"mentions"`
+	Now      time.Time
+	Ids      []ids.ID
+	Contents []string
+	Mentions []string
 }
 
 func (q *Queries) EditMessages(ctx context.Context, arg EditMessagesParams) error {
@@ -93,12 +93,12 @@ JOIN messages m ON m.id = s.message_id AND m.deleted_at IS NULL
 `
 
 type GetSlotsRow struct {
-	OwnerID       ids.ID  `json:"owner_id"`
-	Key           ids.ID  `json:"key"`
-	Closed        bool    `json:"closed"`
-	Message       Message `json:"message"`
-	ChannelID     ids.ID  `json:"channel_id"`
-	GrownThreadID ids.ID  `json:"grown_thread_id"`
+	OwnerID       ids.ID
+	Key           ids.ID
+	Closed        bool
+	Message       Message
+	ChannelID     ids.ID
+	GrownThreadID ids.ID
 }
 
 func (q *Queries) GetSlots(ctx context.Context, ownerIds []ids.ID, keys []ids.ID) ([]GetSlotsRow, error) {
@@ -183,14 +183,14 @@ RETURNING thread_seq
 `
 
 type InsertMessageParams struct {
-	ID          ids.ID        `json:"id"`
-	ThreadID    ids.ID        `json:"thread_id"`
-	AuthorID    ids.ID        `json:"author_id"`
-	ClientMsgID ids.ID        `json:"client_msg_id"`
-	Origin      MessageOrigin `json:"origin"`
-	MentionIds  []ids.ID      `json:"mention_ids"`
-	ContentMD   string        `json:"content_md"`
-	CreatedAt   time.Time     `json:"created_at"`
+	ID          ids.ID
+	ThreadID    ids.ID
+	AuthorID    ids.ID
+	ClientMsgID ids.ID
+	Origin      MessageOrigin
+	MentionIds  []ids.ID
+	ContentMD   string
+	CreatedAt   time.Time
 }
 
 func (q *Queries) InsertMessage(ctx context.Context, arg InsertMessageParams) (int64, error) {
@@ -222,16 +222,16 @@ RETURNING thread_seq
 `
 
 type InsertMessagesParams struct {
-	Ids           []ids.ID  `json:"ids"`
-	ThreadIds     []ids.ID  `json:"thread_ids"`
-	ThreadIndexes []int32   `json:"thread_indexes"`
-	Ranks         []int32   `json:"ranks"`
-	AuthorIds     []ids.ID  `json:"author_ids"`
-	ClientMsgIds  []ids.ID  `json:"client_msg_ids"`
-	Origins       []string  `json:"origins"`
-	Mentions      []string  `json:"mentions"`
-	Contents      []string  `json:"contents"`
-	Now           time.Time `json:"now"`
+	Ids           []ids.ID
+	ThreadIds     []ids.ID
+	ThreadIndexes []int32
+	Ranks         []int32
+	AuthorIds     []ids.ID
+	ClientMsgIds  []ids.ID
+	Origins       []string
+	Mentions      []string
+	Contents      []string
+	Now           time.Time
 }
 
 // A message goes to the thread at its index in thread_ids. Its rank counts the batch's messages there.
@@ -273,11 +273,11 @@ SELECT unnest($1::uuid[]), unnest($2::uuid[]), unnest($3::uuid[]), unnest($4::uu
 `
 
 type InsertReceiptsParams struct {
-	OwnerIds      []ids.ID `json:"owner_ids"`
-	Keys          []ids.ID `json:"keys"`
-	MessageIds    []ids.ID `json:"message_ids"`
-	ThreadIds     []ids.ID `json:"thread_ids"`
-	RequestHashes [][]byte `json:"request_hashes"`
+	OwnerIds      []ids.ID
+	Keys          []ids.ID
+	MessageIds    []ids.ID
+	ThreadIds     []ids.ID
+	RequestHashes [][]byte
 }
 
 func (q *Queries) InsertReceipts(ctx context.Context, arg InsertReceiptsParams) error {
@@ -298,13 +298,13 @@ SELECT unnest($1::uuid[]), unnest($2::uuid[]), unnest($3::text[])::thread_kind, 
 `
 
 type InsertThreadsParams struct {
-	Ids        []ids.ID  `json:"ids"`
-	ChannelIds []ids.ID  `json:"channel_ids"`
-	Kinds      []string  `json:"kinds"`
-	Titles     []string  `json:"titles"`
-	ParentIds  []ids.ID  `json:"parent_ids"`
-	CreatorIds []ids.ID  `json:"creator_ids"`
-	Now        time.Time `json:"now"`
+	Ids        []ids.ID
+	ChannelIds []ids.ID
+	Kinds      []string
+	Titles     []string
+	ParentIds  []ids.ID
+	CreatorIds []ids.ID
+	Now        time.Time
 }
 
 func (q *Queries) InsertThreads(ctx context.Context, arg InsertThreadsParams) error {
@@ -327,10 +327,10 @@ ON CONFLICT (owner_id, key) DO UPDATE SET message_id = excluded.message_id, clos
 `
 
 type SetSlotsParams struct {
-	OwnerIds   []ids.ID `json:"owner_ids"`
-	Keys       []ids.ID `json:"keys"`
-	MessageIds []ids.ID `json:"message_ids"`
-	Closed     []bool   `json:"closed"`
+	OwnerIds   []ids.ID
+	Keys       []ids.ID
+	MessageIds []ids.ID
+	Closed     []bool
 }
 
 func (q *Queries) SetSlots(ctx context.Context, arg SetSlotsParams) error {

@@ -9,6 +9,7 @@ import (
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/chat"
@@ -42,16 +43,16 @@ func (s *Service) Trigger(ctx context.Context, post *chat.Post) error {
 			return err
 		}
 		m.TriggerState = &run.State
-		invocation := runEvent(eventlog.AgentInvocation, place, run)
+		invocation := runEvent(eventtype.AgentInvocation, place, run)
 		invocation.Audience, invocation.Message = run.AgentID, m
-		return tx.Emit(ctx, runEvent(eventlog.RunStateChanged, place, run), invocation)
+		return tx.Emit(ctx, runEvent(eventtype.RunStateChanged, place, run), invocation)
 	})
 	return nil
 }
 
-func runEvent(t eventlog.Type, place *chat.Place, run db.Run) eventlog.Event {
+func runEvent(t eventtype.Type, place *chat.Place, run db.Run) eventlog.Event {
 	e := place.Event(t, ids.None, run.ThreadID)
-	e.Run = &run
+	e.Run = eventlog.RunOf(run)
 	return e
 }
 
@@ -116,7 +117,7 @@ func (s *Service) Advance(ctx context.Context, actor authz.Actor, id ids.ID, sta
 		if run, err = tx.SetRunState(ctx, id, state, tx.Now); err != nil {
 			return run, err
 		}
-		return run, tx.Emit(ctx, runEvent(eventlog.RunStateChanged, place, run))
+		return run, tx.Emit(ctx, runEvent(eventtype.RunStateChanged, place, run))
 	})
 }
 
@@ -132,8 +133,8 @@ func failOpenRuns(ctx context.Context, tx *eventlog.Tx, agent ids.ID) error {
 	events := make([]eventlog.Event, len(open))
 	for i, row := range open {
 		row.Run.State, row.Run.UpdatedAt = db.RunStateFailed, tx.Now
-		events[i] = eventlog.Event{Type: eventlog.RunStateChanged, SpaceID: row.SpaceID, ChannelID: row.ChannelID, ThreadID: row.Run.ThreadID}
-		events[i].Run = &row.Run
+		events[i] = eventlog.Event{Type: eventtype.RunStateChanged, SpaceID: row.SpaceID, ChannelID: row.ChannelID, ThreadID: row.Run.ThreadID}
+		events[i].Run = eventlog.RunOf(row.Run)
 	}
 	return tx.Emit(ctx, events...)
 }

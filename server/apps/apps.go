@@ -8,6 +8,7 @@ import (
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/access/identity"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/base/words"
@@ -43,7 +44,7 @@ type App struct {
 func appOf(row db.GetAppRow) (App, error) {
 	app := App{
 		Principal: row.Principal, State: row.App.State, InstalledBy: row.App.InstalledBy,
-		Consent: Consent{words.As[authz.Scope](row.App.GrantedScopes), words.As[eventlog.Type](row.App.EventSubscriptions)},
+		Consent: Consent{words.As[authz.Scope](row.App.GrantedScopes), words.As[eventtype.Type](row.App.EventSubscriptions)},
 	}
 	return app, json.Unmarshal(row.App.Manifest, &app.Manifest)
 }

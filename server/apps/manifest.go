@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
-	"example.com/bothy/server/store/eventlog"
 )
 
 // The field codes of scopes and event types.
@@ -16,25 +16,18 @@ const (
 	NotInManifest   fault.FieldCode = "not_in_manifest"
 )
 
-// Subscribable lists the types of event that an app can be sent.
-var Subscribable = []eventlog.Type{
-	eventlog.MessageCreated, eventlog.MessageUpdated, eventlog.MessageDeleted,
-	eventlog.ThreadCreated, eventlog.ThreadMoved,
-	eventlog.ChannelCreated, eventlog.ChannelUpdated, eventlog.ChannelArchived,
-}
-
 // EventScopes are the scopes that every subscribable event needs.
 var EventScopes = []authz.Scope{authz.EventsSubscribe, authz.MessagesRead}
 
 // Manifest is what an app says about itself and asks for. It is stored as JSON.
 type Manifest struct {
-	Slug           string          `json:"slug"`
-	Name           string          `json:"name"`
-	Description    string          `json:"description,omitempty"`
-	Version        string          `json:"version,omitempty"`
-	RequiredScopes []authz.Scope   `json:"required_scopes,omitempty"`
-	OptionalScopes []authz.Scope   `json:"optional_scopes,omitempty"`
-	Events         []eventlog.Type `json:"events,omitempty"`
+	Slug           string           `json:"slug"`
+	Name           string           `json:"name"`
+	Description    string           `json:"description,omitempty"`
+	Version        string           `json:"version,omitempty"`
+	RequiredScopes []authz.Scope    `json:"required_scopes,omitempty"`
+	OptionalScopes []authz.Scope    `json:"optional_scopes,omitempty"`
+	Events         []eventtype.Type `json:"events,omitempty"`
 	// EventsURL is where the app wants its events sent, if anywhere.
 	EventsURL string `json:"events_url,omitempty"`
 }
@@ -42,7 +35,7 @@ type Manifest struct {
 // Consent is how much of a manifest an owner has agreed to.
 type Consent struct {
 	Scopes []authz.Scope
-	Events []eventlog.Type
+	Events []eventtype.Type
 }
 
 func (c Consent) allowsEvents() bool {
@@ -50,8 +43,8 @@ func (c Consent) allowsEvents() bool {
 }
 
 // CheckSubscribable refuses the first of types, the list at pointer, that no app can be sent.
-func CheckSubscribable(pointer string, types []eventlog.Type) error {
-	return within(pointer, types, Subscribable, NotSubscribable, fmt.Sprintf("Apps can subscribe to %v.", Subscribable))
+func CheckSubscribable(pointer string, types []eventtype.Type) error {
+	return within(pointer, types, eventtype.Subscribable, NotSubscribable, fmt.Sprintf("Apps can subscribe to %v.", eventtype.Subscribable))
 }
 
 // check refuses a consent that goes beyond the manifest, or whose events lack their scopes.

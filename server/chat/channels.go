@@ -8,6 +8,7 @@ import (
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/audit"
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/store/eventlog"
@@ -38,7 +39,7 @@ func AddChannel(ctx context.Context, tx *eventlog.Tx, c NewChannel) (db.Channel,
 	if err != nil {
 		return channel, explainName(err)
 	}
-	p := plan{now: tx.Now, events: []eventlog.Event{channelEvent(eventlog.ChannelCreated, tx, channel)}}
+	p := plan{now: tx.Now, events: []eventlog.Event{channelEvent(eventtype.ChannelCreated, tx, channel)}}
 	if !main.IsZero() {
 		p.threads = append(p.threads, db.Thread{ID: main, ChannelID: channel.ID, Kind: db.ThreadKindMain, CreatedBy: tx.Actor.ID})
 	}
@@ -60,7 +61,7 @@ func (s *Service) UpdateChannel(ctx context.Context, actor authz.Actor, id ids.I
 	if r := change.Retention; r != nil && 0 < *r && *r < time.Hour { // Deleting is final, and 6m is easily meant as months.
 		return db.Channel{}, fault.At("/retention", fault.Invalid, "Give at least an hour. Six months are 180d, or 15552000s.")
 	}
-	return s.changeChannel(ctx, actor, "channel.update", eventlog.ChannelUpdated, id, func(_ *eventlog.Tx, c *db.Channel) error {
+	return s.changeChannel(ctx, actor, "channel.update", eventtype.ChannelUpdated, id, func(_ *eventlog.Tx, c *db.Channel) error {
 		c.Name = *cmp.Or(change.Name, &c.Name)
 		c.Topic = *cmp.Or(change.Topic, &c.Topic)
 		c.ReadOnly = *cmp.Or(change.ReadOnly, &c.ReadOnly)
@@ -71,7 +72,7 @@ func (s *Service) UpdateChannel(ctx context.Context, actor authz.Actor, id ids.I
 
 // SetFreeResponse sets whether messages in a channel trigger the operator without a mention.
 func (s *Service) SetFreeResponse(ctx context.Context, actor authz.Actor, id ids.ID, on bool) (db.Channel, error) {
-	return s.changeChannel(ctx, actor, "channel.set_behavior", eventlog.ChannelUpdated, id, func(_ *eventlog.Tx, c *db.Channel) error {
+	return s.changeChannel(ctx, actor, "channel.set_behavior", eventtype.ChannelUpdated, id, func(_ *eventlog.Tx, c *db.Channel) error {
 		c.FreeResponse = on
 		return nil
 	})
@@ -79,7 +80,7 @@ func (s *Service) SetFreeResponse(ctx context.Context, actor authz.Actor, id ids
 
 // ArchiveChannel ends all writing in a channel, for good.
 func (s *Service) ArchiveChannel(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	_, err := s.changeChannel(ctx, actor, "channel.archive", eventlog.ChannelArchived, id, func(tx *eventlog.Tx, c *db.Channel) error {
+	_, err := s.changeChannel(ctx, actor, "channel.archive", eventtype.ChannelArchived, id, func(tx *eventlog.Tx, c *db.Channel) error {
 		if c.ArchivedAt != nil {
 			return nil
 		}
@@ -94,7 +95,7 @@ func (s *Service) ArchiveChannel(ctx context.Context, actor authz.Actor, id ids.
 	return err
 }
 
-func (s *Service) changeChannel(ctx context.Context, actor authz.Actor, action audit.Action, event eventlog.Type, id ids.ID, change func(*eventlog.Tx, *db.Channel) error) (db.Channel, error) {
+func (s *Service) changeChannel(ctx context.Context, actor authz.Actor, action audit.Action, event eventtype.Type, id ids.ID, change func(*eventlog.Tx, *db.Channel) error) (db.Channel, error) {
 	return eventlog.Change(ctx, s.log, actor, func(tx *eventlog.Tx) (db.Channel, error) {
 		old, err := loadPlace(ctx, tx.Queries, id)
 		if err != nil {
@@ -121,9 +122,9 @@ func (s *Service) changeChannel(ctx context.Context, actor authz.Actor, action a
 	})
 }
 
-func channelEvent(t eventlog.Type, tx *eventlog.Tx, c db.Channel) eventlog.Event {
+func channelEvent(t eventtype.Type, tx *eventlog.Tx, c db.Channel) eventlog.Event {
 	e := (&Place{Channel: c}).Event(t, tx.Actor.ID, ids.None)
-	e.Channel = &c
+	e.Channel = eventlog.ChannelOf(c)
 	return e
 }
 

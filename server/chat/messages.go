@@ -8,6 +8,7 @@ import (
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/audit"
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/store/eventlog"
@@ -186,7 +187,7 @@ func deleteMessages(ctx context.Context, tx *eventlog.Tx, place *Place, messages
 	}
 	events := make([]eventlog.Event, len(deleted))
 	for i, m := range deleted {
-		events[i] = place.Event(eventlog.MessageDeleted, tx.Actor.ID, m.ThreadID)
+		events[i] = place.Event(eventtype.MessageDeleted, tx.Actor.ID, m.ThreadID)
 		events[i].Message = &eventlog.Message{Message: db.Message{ID: m.ID, Version: m.Version}}
 	}
 	return len(deleted), tx.Emit(ctx, events...)

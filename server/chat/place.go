@@ -5,6 +5,7 @@ import (
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/store/eventlog"
@@ -29,7 +30,7 @@ func (p *Place) Target() authz.Target {
 }
 
 // Event returns an event in a thread of the place, still without a payload.
-func (p *Place) Event(t eventlog.Type, actor, thread ids.ID) eventlog.Event {
+func (p *Place) Event(t eventtype.Type, actor, thread ids.ID) eventlog.Event {
 	return eventlog.Event{Type: t, ActorID: actor, SpaceID: p.SpaceID, ChannelID: p.ID, ThreadID: thread}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/store/eventlog"
@@ -109,17 +110,17 @@ func (p *plan) message(post *Post, id, thread ids.ID) *eventlog.Message {
 		Origin: originOf(post.Author), Version: 1, MentionIds: post.Mentions, ContentMD: post.Content,
 	})
 	p.messages = append(p.messages, m)
-	p.tell(eventlog.MessageCreated, post.Place, m)
+	p.tell(eventtype.MessageCreated, post.Place, m)
 	return m
 }
 
 func (p *plan) edit(post *Post, m *eventlog.Message) {
 	m.ContentMD, m.MentionIds, m.Version, m.EditedAt = post.Content, post.Mentions, m.Version+1, new(p.now)
 	p.edits = append(p.edits, m)
-	p.tell(eventlog.MessageUpdated, post.Place, m)
+	p.tell(eventtype.MessageUpdated, post.Place, m)
 }
 
-func (p *plan) tell(t eventlog.Type, place *Place, m *eventlog.Message) {
+func (p *plan) tell(t eventtype.Type, place *Place, m *eventlog.Message) {
 	e := place.Event(t, m.AuthorID, m.ThreadID)
 	e.Message = m
 	p.events = append(p.events, e)
@@ -130,8 +131,8 @@ func (p *plan) startThread(post *Post, id ids.ID, title string, parent ids.ID) {
 		ID: id, ChannelID: post.Place.ID, Kind: db.ThreadKindTopic, Title: title, ParentMessageID: parent,
 		CreatedBy: post.Author.ID, CreatedAt: p.now,
 	}
-	e := post.Place.Event(eventlog.ThreadCreated, post.Author.ID, id)
-	e.Thread = &eventlog.Thread{Thread: t, ActiveAt: p.now}
+	e := post.Place.Event(eventtype.ThreadCreated, post.Author.ID, id)
+	e.Thread = eventlog.ThreadOf(t, 0, p.now)
 	p.threads, p.events = append(p.threads, t), append(p.events, e)
 }
 

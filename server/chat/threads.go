@@ -7,6 +7,7 @@ import (
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/store/eventlog"
@@ -104,7 +105,7 @@ func (s *Service) Threads(ctx context.Context, channel, before ids.ID, limit int
 }
 
 func threadOf(row db.GetThreadRow) eventlog.Thread {
-	return eventlog.Thread{Thread: row.Thread, LastSeq: row.LastSeq, ActiveAt: row.ActiveAt}
+	return *eventlog.ThreadOf(row.Thread, row.LastSeq, row.ActiveAt)
 }
 
 // RenameThread changes the title of the actor's own thread, or of any thread for a manager.
@@ -123,7 +124,7 @@ func (s *Service) RenameThread(ctx context.Context, actor authz.Actor, id ids.ID
 	if err != nil {
 		return t, err
 	}
-	return s.changeThread(ctx, actor, place, eventlog.ThreadUpdated, id, func(tx *eventlog.Tx, t *eventlog.Thread) (bool, error) {
+	return s.changeThread(ctx, actor, place, eventtype.ThreadUpdated, id, func(tx *eventlog.Tx, t *eventlog.Thread) (bool, error) {
 		changed := t.Title != title
 		t.Title = title
 		return changed, tx.RenameThread(ctx, id, title)
@@ -139,7 +140,7 @@ func (s *Service) MoveThread(ctx context.Context, actor authz.Actor, id, channel
 	if err != nil {
 		return eventlog.Thread{}, err
 	}
-	return s.changeThread(ctx, actor, place, eventlog.ThreadMoved, id, func(tx *eventlog.Tx, t *eventlog.Thread) (bool, error) {
+	return s.changeThread(ctx, actor, place, eventtype.ThreadMoved, id, func(tx *eventlog.Tx, t *eventlog.Thread) (bool, error) {
 		if t.ChannelID == channel {
 			return false, nil
 		}
@@ -148,7 +149,7 @@ func (s *Service) MoveThread(ctx context.Context, actor authz.Actor, id, channel
 	})
 }
 
-func (s *Service) changeThread(ctx context.Context, actor authz.Actor, place *Place, event eventlog.Type, id ids.ID, change func(*eventlog.Tx, *eventlog.Thread) (bool, error)) (eventlog.Thread, error) {
+func (s *Service) changeThread(ctx context.Context, actor authz.Actor, place *Place, event eventtype.Type, id ids.ID, change func(*eventlog.Tx, *eventlog.Thread) (bool, error)) (eventlog.Thread, error) {
 	return eventlog.Change(ctx, s.log, actor, func(tx *eventlog.Tx) (eventlog.Thread, error) {
 		row, err := tx.GetThread(ctx, id)
 		t := threadOf(row)

@@ -10,9 +10,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
-	"example.com/bothy/server/store/eventlog"
 	"example.com/bothy/server/store/postgres"
 )
 
@@ -21,7 +21,7 @@ type Delivery struct {
 	ID, Subscription, Event ids.ID
 	Seq                     int64
 	// Type is empty once the event has left the log.
-	Type     eventlog.Type
+	Type     eventtype.Type
 	Status   db.DeliveryStatus
 	Attempts int32
 	// ResponseCode and Failure are those of the last attempt, or say why there was none.
@@ -135,7 +135,7 @@ func listDeliveries(ctx context.Context, q *db.Queries, sub *db.WebhookSubscript
 	}
 	retained, err := q.ListEventTypes(ctx, seqs)
 	for _, e := range retained {
-		list[slices.Index(seqs, e.Seq)].Type = eventlog.Type(e.Type)
+		list[slices.Index(seqs, e.Seq)].Type = eventtype.Type(e.Type)
 	}
 	return list, err
 }

@@ -10,6 +10,7 @@ import (
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/apps"
 	"example.com/bothy/server/base/egress"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/base/secret"
@@ -26,7 +27,7 @@ const HMACNotEnabled fault.FieldCode = "hmac_not_enabled"
 // is empty but not nil removes what was there.
 type Settings struct {
 	URL           *string
-	Types         []eventlog.Type
+	Types         []eventtype.Type
 	Channels      []ids.ID
 	IncludeOwn    *bool
 	Headers       map[string]secret.Text
@@ -81,7 +82,7 @@ func (s *Service) checkURL(pointer, address string) error {
 	return nil
 }
 
-func checkTypes(app apps.App, types []eventlog.Type) error {
+func checkTypes(app apps.App, types []eventtype.Type) error {
 	if err := apps.CheckSubscribable("/event_types", types); err != nil {
 		return err
 	}

@@ -6,11 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
-	"google.golang.org/protobuf/proto"
+	"github.com/tidwall/gjson"
 
-	bothyv1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/apps"
+	"example.com/bothy/gen/openapi"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/words"
 	"example.com/bothy/server/outgoing/outgoingtest"
 	"example.com/bothy/server/servertest"
@@ -18,11 +17,14 @@ import (
 
 const nobody = "0192f0c1-0000-7000-8000-00000000dead"
 
-func TestAppSubscribableMatchesContract(t *testing.T) {
-	field := new(bothyv1.WebhookSubscription).ProtoReflect().Descriptor().Fields().ByName("event_types")
-	listed := proto.GetExtension(field.Options(), validate.E_Field).(*validate.FieldRules).GetRepeated().GetItems().GetString().GetIn()
-	if !slices.Equal(listed, words.As[string](apps.Subscribable)) {
-		t.Errorf("the API lists %v, and apps can subscribe to %v", listed, apps.Subscribable)
+func TestTheAPIDescribesADeliveryOfEachSubscribableType(t *testing.T) {
+	var described []string
+	for name := range gjson.GetBytes(openapi.Document, "webhooks").Map() {
+		described = append(described, name)
+	}
+	want := words.As[string](append([]eventtype.Type{eventtype.WebhookTest}, eventtype.Subscribable...))
+	if slices.Sort(described); !slices.Equal(described, slices.Sorted(slices.Values(want))) {
+		t.Errorf("the API describes %v, and apps can be sent %v", described, want)
 	}
 }
 

@@ -6,18 +6,16 @@ import (
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/apps"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/store/eventlog"
 )
 
-// TestEvent is the type of what [Service.Test] sends. It is never in the log.
-const TestEvent eventlog.Type = "webhook.test"
-
 // AppSuspended is the reason of a 409 for a test event to an app that is suspended.
 const AppSuspended fault.Reason = "app_suspended"
 
-// Test sends a signed [TestEvent] past the queue, whatever the subscription's state, and changes nothing.
+// Test sends a signed [eventtype.WebhookTest] past the queue, whatever the subscription's state, and changes nothing.
 func (s *Service) Test(ctx context.Context, actor authz.Actor, id ids.ID) (Attempt, error) {
 	sub, err := s.load(ctx, id)
 	if err != nil {
@@ -40,7 +38,7 @@ func (s *Service) Test(ctx context.Context, actor authz.Actor, id ids.ID) (Attem
 	if err != nil {
 		return Attempt{}, err
 	}
-	e := &eventlog.Event{ID: ids.New(), Type: TestEvent, OccurredAt: s.Log.Time(), ActorID: actor.ID, ActorKind: actor.Kind}
+	e := &eventlog.Event{ID: ids.New(), Type: eventtype.WebhookTest, OccurredAt: s.Log.Time(), ActorID: actor.ID, ActorKind: actor.Kind}
 	open, err := s.openEnvelope(e)
 	if err != nil {
 		return Attempt{}, err

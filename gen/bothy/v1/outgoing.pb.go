@@ -31,7 +31,7 @@ type WebhookSubscription struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	AppId string                 `protobuf:"bytes,2,opt,name=app_id,json=appId,proto3" json:"app_id,omitempty"`
 	Url   string                 `protobuf:"bytes,3,opt,name=url,proto3" json:"url,omitempty"`
-	// These are the types that an app can subscribe to.
+	// Such as `message.created`.
 	EventTypes []string `protobuf:"bytes,4,rep,name=event_types,json=eventTypes,proto3" json:"event_types,omitempty"`
 	State      string   `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`
 	// Why it is paused (`owner`, `max_pending`, `restored`, `secrets_reset`) or disabled (`gone`,
@@ -1766,12 +1766,12 @@ var File_bothy_v1_outgoing_proto protoreflect.FileDescriptor
 
 const file_bothy_v1_outgoing_proto_rawDesc = "" +
 	"\n" +
-	"\x17bothy/v1/outgoing.proto\x12\bbothy.v1\x1a\x15bothy/v1/policy.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x06\n" +
+	"\x17bothy/v1/outgoing.proto\x12\bbothy.v1\x1a\x15bothy/v1/policy.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\x05\n" +
 	"\x13WebhookSubscription\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x15\n" +
 	"\x06app_id\x18\x02 \x01(\tR\x05appId\x12\x10\n" +
-	"\x03url\x18\x03 \x01(\tR\x03url\x12\xb5\x01\n" +
-	"\vevent_types\x18\x04 \x03(\tB\x93\x01\xbaH\x8f\x01\x92\x01\x8b\x01\"\x88\x01r\x85\x01R\x0fmessage.createdR\x0fmessage.updatedR\x0fmessage.deletedR\x0ethread.createdR\fthread.movedR\x0fchannel.createdR\x0fchannel.updatedR\x10channel.archivedR\n" +
+	"\x03url\x18\x03 \x01(\tR\x03url\x12\x1f\n" +
+	"\vevent_types\x18\x04 \x03(\tR\n" +
 	"eventTypes\x125\n" +
 	"\x05state\x18\x05 \x01(\tB\x1f\xbaH\x1cr\x1aR\x06activeR\x06pausedR\bdisabledR\x05state\x12$\n" +
 	"\vstate_cause\x18\x06 \x01(\tH\x00R\n" +

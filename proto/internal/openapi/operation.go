@@ -10,6 +10,8 @@ import (
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/api/call"
+	"example.com/bothy/server/base/eventtype"
+	"example.com/bothy/server/base/words"
 )
 
 const jsonType = "application/json"
@@ -95,8 +97,7 @@ func hasPathParameter(op *openapi3.Operation, name string) bool {
 func (d *document) addWebhooks() {
 	template := d.Webhooks["event"].Post
 	clear(d.Webhooks)
-	field := (&bothyv1.WebhookSubscription{}).ProtoReflect().Descriptor().Fields().ByName("event_types")
-	for _, eventType := range append([]string{"webhook.test"}, rulesOf(field).GetRepeated().GetItems().GetString().GetIn()...) {
+	for _, eventType := range words.As[string](append([]eventtype.Type{eventtype.WebhookTest}, eventtype.Subscribable...)) {
 		op := *template
 		op.Summary = "Delivers a " + eventType + " event."
 		op.RequestBody = &openapi3.RequestBodyRef{

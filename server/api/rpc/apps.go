@@ -10,9 +10,9 @@ import (
 	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/apps"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/base/words"
-	"example.com/bothy/server/store/eventlog"
 )
 
 // Apps implements [bothyv1.AppServiceServer].
@@ -26,7 +26,7 @@ func (s Apps) InstallApp(ctx context.Context, r *bothyv1.InstallAppRequest) (*bo
 	return answer(appOf)(s.Apps.Install(ctx, actorOf(ctx), apps.Manifest{
 		Slug: m.GetSlug(), Name: strings.TrimSpace(m.GetName()), Description: m.GetDescription(), Version: m.GetVersion(),
 		RequiredScopes: words.As[authz.Scope](m.GetScopes().GetRequired()), OptionalScopes: words.As[authz.Scope](m.GetScopes().GetOptional()),
-		Events: words.As[eventlog.Type](m.GetEvents()), EventsURL: m.GetDelivery().GetEventsUrl(),
+		Events: words.As[eventtype.Type](m.GetEvents()), EventsURL: m.GetDelivery().GetEventsUrl(),
 	}, consentOf(r.GetGrantedScopes(), r.GetEventSubscriptions())))
 }
 
@@ -64,7 +64,7 @@ func (s Apps) UninstallApp(ctx context.Context, r *bothyv1.UninstallAppRequest) 
 }
 
 func consentOf(scopes, events []string) apps.Consent {
-	return apps.Consent{Scopes: words.As[authz.Scope](scopes), Events: words.As[eventlog.Type](events)}
+	return apps.Consent{Scopes: words.As[authz.Scope](scopes), Events: words.As[eventtype.Type](events)}
 }
 
 func appOf(a apps.App) *bothyv1.App {

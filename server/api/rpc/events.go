@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
+	"example.com/bothy/gen/db"
 	"example.com/bothy/server/api/call"
 	"example.com/bothy/server/api/intercept"
 	"example.com/bothy/server/base/fault"
@@ -89,10 +90,10 @@ func eventOf(e *eventlog.Event) *bothyv1.Event {
 		payload.Thread = threadOf(*e.Thread)
 	}
 	if e.Channel != nil {
-		payload.Channel = channelOf(*e.Channel)
+		payload.Channel = channelOf(db.Channel(*e.Channel))
 	}
 	if e.Run != nil {
-		payload.Run = runOf(*e.Run)
+		payload.Run = runOf(db.Run(*e.Run))
 	}
 	return &bothyv1.Event{
 		Id: e.ID.String(), Seq: e.Seq, Type: string(e.Type), OccurredAt: timestamppb.New(e.OccurredAt),

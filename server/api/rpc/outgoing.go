@@ -11,13 +11,13 @@ import (
 	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/api/intercept"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/base/words"
 	"example.com/bothy/server/outgoing"
 	"example.com/bothy/server/outgoing/sign"
-	"example.com/bothy/server/store/eventlog"
 )
 
 // Webhooks implements [bothyv1.WebhookServiceServer].
@@ -148,7 +148,7 @@ type settingsRequest interface {
 }
 
 func settingsOf(r settingsRequest) outgoing.Settings {
-	set := outgoing.Settings{Types: words.As[eventlog.Type](r.GetEventTypes()), NotifyChannel: ids.Of(r.GetNotifyChannelId())}
+	set := outgoing.Settings{Types: words.As[eventtype.Type](r.GetEventTypes()), NotifyChannel: ids.Of(r.GetNotifyChannelId())}
 	if len(r.GetChannelIds()) > 0 {
 		set.Channels = convertAll(r.GetChannelIds(), ids.Of)
 	}

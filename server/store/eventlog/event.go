@@ -7,32 +7,15 @@ import (
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/ids"
-)
-
-// Type says what happened.
-type Type string
-
-// Every type of event.
-const (
-	MessageCreated  Type = "message.created"
-	MessageUpdated  Type = "message.updated"
-	MessageDeleted  Type = "message.deleted"
-	ThreadCreated   Type = "thread.created"
-	ThreadUpdated   Type = "thread.updated"
-	ThreadMoved     Type = "thread.moved"
-	ChannelCreated  Type = "channel.created"
-	ChannelUpdated  Type = "channel.updated"
-	ChannelArchived Type = "channel.archived"
-	AgentInvocation Type = "agent.invocation"
-	RunStateChanged Type = "run.state_changed"
 )
 
 // Event is one change. The log fills in ID, Seq, OccurredAt and ActorKind.
 type Event struct {
 	ID         ids.ID
 	Seq        int64
-	Type       Type
+	Type       eventtype.Type
 	OccurredAt time.Time
 	ActorID    ids.ID
 	ActorKind  db.PrincipalKind
@@ -46,13 +29,6 @@ type Event struct {
 	Snapshot
 }
 
-// Snapshot is the part of a payload that is stored with its event, as JSON.
-type Snapshot struct {
-	Thread  *Thread     `json:"thread,omitempty"`
-	Channel *db.Channel `json:"channel,omitempty"`
-	Run     *db.Run     `json:"run,omitempty"`
-}
-
 // Message is a message with what is shown along with it.
 type Message struct {
 	db.Message
@@ -62,14 +38,7 @@ type Message struct {
 	TriggerState *db.RunState
 }
 
-// Thread is a thread with the place and time of its newest message.
-type Thread struct {
-	db.Thread
-	LastSeq  int64     `json:"last_seq"`
-	ActiveAt time.Time `json:"active_at"`
-}
-
-// VisibleTo reports whether a principal with these permissions may read e.
+// VisibleTo reports whether a principal with the given permissions may read e.
 func (e *Event) VisibleTo(principal ids.ID, h *authz.Permissions) bool {
 	return (e.Audience.IsZero() || e.Audience == principal) &&
 		h.Sees(authz.Target{SpaceID: e.SpaceID, ChannelID: e.ChannelID})

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 )
@@ -109,7 +110,7 @@ func (l *Log) assemble(ctx context.Context, rows []db.ListEventsRow) ([]*Event, 
 	for i, row := range rows {
 		r := row.Event
 		e := &Event{
-			ID: r.ID, Seq: r.Seq, Type: Type(r.Type), OccurredAt: r.OccurredAt, ActorID: r.ActorID, ActorKind: row.ActorKind,
+			ID: r.ID, Seq: r.Seq, Type: eventtype.Type(r.Type), OccurredAt: r.OccurredAt, ActorID: r.ActorID, ActorKind: row.ActorKind,
 			SpaceID: r.SpaceID, ChannelID: r.ChannelID, ThreadID: r.ThreadID, Audience: r.AudienceID,
 		}
 		if r.Payload != nil {

@@ -20,7 +20,7 @@ import (
 	"example.com/bothy/cmd/bothy/internal/input"
 	v1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/api/call"
-	"example.com/bothy/server/apps"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/base/markdown"
@@ -45,7 +45,7 @@ type listener struct {
 
 func (a *app) listenCommand() *cobra.Command {
 	l := &listener{app: a}
-	subscribable := words.As[string](apps.Subscribable)
+	subscribable := words.As[string](eventtype.Subscribable)
 	cmd := &cobra.Command{
 		Use:   "listen --forward URL",
 		Short: "Deliver events to a receiver on this machine",

@@ -12,8 +12,8 @@ import (
 	"example.com/bothy/cmd/bothy/internal/cli/names"
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	v1 "example.com/bothy/gen/bothy/v1"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/markdown"
-	"example.com/bothy/server/store/eventlog"
 )
 
 // tail prints the messages of some channels, or of all.
@@ -101,7 +101,7 @@ func (t *tail) printEvent(ctx context.Context, e *v1.Event) error {
 	switch {
 	case !strings.HasPrefix(e.GetType(), "message."), !among(t.channels, e.GetScope().GetChannelId()):
 		return nil
-	case eventlog.Type(e.GetType()) == eventlog.MessageUpdated && m.GetVersion() <= t.shown[m.GetId()]:
+	case eventtype.Type(e.GetType()) == eventtype.MessageUpdated && m.GetVersion() <= t.shown[m.GetId()]:
 		return nil
 	}
 	return t.print(ctx, m)

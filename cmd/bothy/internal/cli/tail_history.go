@@ -7,7 +7,7 @@ import (
 
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	v1 "example.com/bothy/gen/bothy/v1"
-	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/base/eventtype"
 )
 
 // recentThreads is how many of a channel's newest threads are searched for its latest messages.
@@ -29,7 +29,7 @@ func (t *tail) printHistory(ctx context.Context, until *int64) error {
 			return err
 		}
 		for _, e := range events {
-			if eventlog.Type(e.GetType()) == eventlog.MessageCreated {
+			if eventtype.Type(e.GetType()) == eventtype.MessageCreated {
 				messages = slices.DeleteFunc(messages, func(m *v1.Message) bool { return m.GetId() == e.GetPayload().GetMessage().GetId() })
 			}
 		}
