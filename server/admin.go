@@ -199,5 +199,5 @@ func withLog(ctx context.Context, conn *pgx.Conn, use func(*eventlog.Log) error)
 		return err
 	}
 	defer db.Close()
-	return use(&eventlog.Log{DB: db, Now: time.Now, Logger: slog.New(slog.DiscardHandler)})
+	return use(eventlog.New(db, time.Now, slog.New(slog.DiscardHandler)))
 }

@@ -49,11 +49,11 @@ func (s *Server) newCore(ctx context.Context, db *postgres.DB, now func() time.T
 	if c.limiter, err = s.newLimiter(now); err != nil {
 		return nil, err
 	}
-	rights, err := authz.NewVersionTracker(ctx, db.Queries)
-	if err != nil {
+	c.log = eventlog.New(db, now, logger)
+	c.log.Authz = authz.New(db.Queries, c.trail)
+	if c.log.Rights, err = authz.NewVersionTracker(ctx, db.Queries); err != nil {
 		return nil, err
 	}
-	c.log = &eventlog.Log{DB: db, Rights: rights, Authz: authz.New(db.Queries, c.trail), Now: now, Logger: logger}
 	c.maintenance = instance.NewMaintenance(c.log)
 	c.idempotency = &idempotency.Keys{Log: c.log, Pepper: c.keys.Pepper, TTL: cfg.Sync.IdempotencyKeyTTL}
 	c.identity = &identity.Service{

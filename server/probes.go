@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 )
 
 const readyTimeout = 2 * time.Second
@@ -15,15 +17,18 @@ func (s *Server) probes(draining context.Context, c *core, notFound http.Handler
 	mux.Handle("/", notFound)
 	mux.Handle("GET /metrics", s.telemetry.MetricsHandler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
+	var checks singleflight.Group // However many ask at once, one check takes the log's lock.
+	checkWritable := func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), readyTimeout)
 		defer cancel()
-		switch {
-		case draining.Err() != nil:
+		return nil, c.log.DB.CheckWritable(ctx)
+	}
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if draining.Err() != nil {
 			http.Error(w, "shutting down", http.StatusServiceUnavailable)
-		case c.log.DB.Pool.Ping(ctx) != nil:
-			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
-		default:
+		} else if _, err, _ := checks.Do("", checkWritable); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		} else {
 			_, _ = io.WriteString(w, "ok\n")
 		}
 	})

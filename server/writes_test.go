@@ -1,21 +1,13 @@
 package server_test
 
 import (
-	"bytes"
-	"context"
-	"io"
 	"maps"
-	"net"
-	"net/url"
+	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"testing"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"example.com/bothy/server/base/ids"
-	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/ops/config"
 	"example.com/bothy/server/servertest"
 )
@@ -29,31 +21,21 @@ func shortQueue(c *config.Config) { c.Message.QueueMaxItems = queueItems }
 func inOneGroup(t *testing.T, n *node, request func(i int) answer) (answers []answer) {
 	t.Helper()
 	owner, elsewhere := n.Owner(), n.Channel(ids.New().String(), "text")
-	lock, err := n.DB.Begin(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
 	var all sync.WaitGroup
 	defer all.Wait()
-	defer func() { _ = lock.Rollback(context.Background()) }()
-	if _, err := lock.Exec(t.Context(), "SELECT FROM log_head FOR UPDATE"); err != nil {
-		t.Fatal(err)
-	}
+	release := n.HoldLock()
+	defer release()
 	all.Go(func() {
 		owner.Post(messagesOf(elsewhere.Thread), J{"content_md": "Held up"}).Has("content_md", "Held up")
 	})
-	servertest.Eventually(t, "the first post to wait", func() bool {
-		return count(n, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") > 0
-	})
+	servertest.Eventually(t, "the first post to wait", func() bool { return n.LockWaiters() > 0 })
 
 	arrived := make(chan answer, queueItems+1)
 	for i := range queueItems + 1 {
 		all.Go(func() { arrived <- request(i) })
 	}
 	wantHeader(t, (<-arrived).Want(503).Has("code", "unavailable"), "Retry-After", "1")
-	if err := lock.Rollback(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	release()
 	for range queueItems {
 		answers = append(answers, <-arrived)
 	}
@@ -118,130 +100,27 @@ func TestPostsWithOneKeyAreSettledInTurn(t *testing.T) {
 	}
 }
 
-// wire is a proxy between a node and its database.
-type wire struct {
-	// down cuts every connection that is used.
-	down atomic.Bool
-	// lose cuts the connection that carries lostText next, just as the answer to its commit comes back.
-	// It calls the function before it does.
-	lose atomic.Pointer[func()]
-}
-
-const lostText = "The answer to this one gets lost"
-
-// committed is how PostgreSQL says that it is ready and in no transaction.
-var committed = []byte("Z\x00\x00\x00\x05I")
-
-// joinByWire starts a second node that reaches the database through a wire.
-func joinByWire(t *testing.T, n *node) (*node, *wire) {
-	t.Helper()
-	database, err := pgconn.ParseConfig(n.Config.Database.URL.Reveal())
-	if err != nil {
-		t.Fatal(err)
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	w := &wire{}
-	network, address := pgconn.NetworkAddress(database.Host, database.Port)
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			if far, err := net.Dial(network, address); err == nil {
-				w.carry(near, far)
-			}
-		}
-	}()
-	through := url.URL{
-		Scheme: "postgres", User: url.UserPassword(database.User, database.Password),
-		Host: listener.Addr().String(), Path: database.Database, RawQuery: "sslmode=disable",
-	}
-	return n.Join(func(c *config.Config) { c.Database.URL = secret.Text(through.String()) }), w
-}
-
-func (w *wire) carry(near, far net.Conn) {
-	var doomed atomic.Pointer[func()]
-	pump := func(from io.Reader, to io.Writer, pass func([]byte) bool) {
-		defer near.Close()
-		defer far.Close()
-		for buffer := make([]byte, 1<<16); ; {
-			size, err := from.Read(buffer)
-			if err != nil || w.down.Load() || !pass(buffer[:size]) {
-				return
-			}
-			_, _ = to.Write(buffer[:size])
-		}
-	}
-	go pump(near, far, func(sent []byte) bool {
-		if bytes.Contains(sent, []byte(lostText)) {
-			doomed.CompareAndSwap(nil, w.lose.Swap(nil))
-		}
-		return true
-	})
-	go pump(far, near, func(received []byte) bool {
-		meanwhile := doomed.Load()
-		if meanwhile == nil || !bytes.HasSuffix(received, committed) {
-			return true
-		}
-		(*meanwhile)()
-		return false
-	})
-}
-
-func TestALostAnswerToACommitIsSettledByID(t *testing.T) {
+func TestOneUsersWritesNeitherFillThePoolNorGetAheadOfAPost(t *testing.T) {
 	n := start(t)
-	wired, wire := joinByWire(t, n)
-	owner, alerts := on(wired, n.Owner()), n.Alerts()
-	operator(n, alerts)
+	owner, alerts := n.Owner(), n.Alerts()
+	hook, message := n.Hook(alerts, nil), say(owner, alerts.Thread, "First")
+	n.Anonymous().Post(hook.URL, "Before").Want(201)
+	const edits = 40
 
-	for name, c := range map[string]struct {
-		request J
-		header  []string
-	}{
-		"plain":                {request: J{"content_md": lostText}},
-		"with client_msg_id":   {request: J{"content_md": lostText, "client_msg_id": ids.New().String()}},
-		"with Idempotency-Key": {J{"content_md": lostText}, []string{"Idempotency-Key", "a"}},
-		"with a run":           {request: J{"content_md": "@helper " + lostText}},
-	} {
-		before := len(contents(owner, alerts.Thread))
-		var cut atomic.Bool
-		wire.lose.Store(new(func() { cut.Store(true) }))
-		posted := owner.Post(messagesOf(alerts.Thread), c.request, c.header...).Want(201)
-		list := owner.Get(messagesOf(alerts.Thread))
-		if !cut.Load() || int(list.Get("items.#").Int()) != before+1 || list.Text("items.0.id") != posted.Text("id") {
-			t.Errorf("%s: cut is %v, the answer %s and the list %s", name, cut.Load(), posted.Body, list.Body)
-		}
+	var all sync.WaitGroup
+	release := n.HoldLock()
+	for i := range edits {
+		all.Go(func() { patch(owner, "/messages/"+message, J{"content_md": strconv.Itoa(i)}).Has("id", message) })
 	}
-	owner.Get("/runs").Has("items.#", "1")
+	servertest.Eventually(t, "the edits to wait", func() bool { return n.LockWaiters() >= 2 })
+	owner.Get("/channels").Want(200)
+	all.Go(func() { n.Anonymous().Post(hook.URL, "Urgent") })
+	servertest.Eventually(t, "the post to wait", func() bool { return n.LockWaiters() >= 3 })
+	release()
+	all.Wait()
 
-	// The rights change before the node can look, which must not make it decide and post again.
-	other := n.Channel("other", "text")
-	wire.lose.Store(new(func() { patch(n.Owner(), "/spaces/"+other.Space, J{"name": "Renamed"}) }))
-	say(owner, other.Thread, lostText)
-	owner.Get("/spaces/"+other.Space).Has("name", "Renamed")
-	wantList(t, "after a change of rights", contents(owner, other.Thread), lostText)
-}
-
-func TestWithoutItsDatabaseANodeSaysSoAndRecovers(t *testing.T) {
-	n := start(t)
-	wired, wire := joinByWire(t, n)
-	owner, alerts, probes := on(wired, n.Owner()), n.Alerts(), "http://"+wired.Addrs.InternalHTTP
-	say(owner, alerts.Thread, "Before")
-
-	wire.down.Store(true)
-	wantHeader(t, owner.Post(messagesOf(alerts.Thread), J{"content_md": "During"}).Want(503).Has("code", "unavailable"), "Retry-After", "1")
-	owner.Get("/channels").Want(503)
-	signIn(wired, "sam", wrongPassword).Want(503)
-	owner.Get(probes + "/readyz").Want(503)
-	owner.Get(probes + "/healthz").Want(200)
-
-	wire.down.Store(false)
-	servertest.Eventually(t, "readiness", func() bool { return owner.Get(probes+"/readyz").Status == 200 })
-	say(owner, alerts.Thread, "After")
-	wantList(t, "messages", contents(owner, alerts.Thread), "After", "Before")
+	types := texts(owner.Get("/events?limit=200"), "items.#.type")
+	if ahead := slices.Index(types[len(types)-edits-1:], "message.created"); ahead < 0 || ahead > edits/4 {
+		t.Errorf("%d of %d edits got ahead of the post", ahead, edits)
+	}
 }

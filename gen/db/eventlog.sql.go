@@ -54,16 +54,15 @@ func (q *Queries) AppendEvent(ctx context.Context, arg AppendEventParams) error 
 const appendEvents = `-- name: AppendEvents :exec
 INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread_id, audience_id,
                     message_id, message_version, message_bytes, type, payload)
-SELECT (SELECT seq FROM log_end) + i,
-       $1, ($2::uuid[])[i], ($3::uuid[])[i], ($4::uuid[])[i], ($5::uuid[])[i],
-       ($6::uuid[])[i], ($7::uuid[])[i], ($8::uuid[])[i], ($9::integer[])[i],
-       ($10::integer[])[i], ($11::text[])[i], ($12::jsonb[])[i]
-FROM generate_subscripts($2::uuid[], 1) i
+SELECT (SELECT seq FROM log_end) + generate_subscripts($1::uuid[], 1),
+       $2, unnest($1::uuid[]), unnest($3::uuid[]), unnest($4::uuid[]), unnest($5::uuid[]),
+       unnest($6::uuid[]), unnest($7::uuid[]), unnest($8::uuid[]), unnest($9::integer[]),
+       unnest($10::integer[]), unnest($11::text[]), unnest($12::jsonb[])
 `
 
 type AppendEventsParams struct {
-	OccurredAt      time.Time
 	Ids             []ids.ID
+	OccurredAt      time.Time
 	ActorIds        []ids.ID
 	SpaceIds        []ids.ID
 	ChannelIds      []ids.ID
@@ -76,10 +75,11 @@ type AppendEventsParams struct {
 	Payloads        [][]byte
 }
 
+// The arrays are unnested side by side. A subscript into an array with NULLs or text would walk it from the start.
 func (q *Queries) AppendEvents(ctx context.Context, arg AppendEventsParams) error {
 	_, err := q.db.Exec(ctx, appendEvents,
-		arg.OccurredAt,
 		arg.Ids,
+		arg.OccurredAt,
 		arg.ActorIds,
 		arg.SpaceIds,
 		arg.ChannelIds,
@@ -97,12 +97,13 @@ func (q *Queries) AppendEvents(ctx context.Context, arg AppendEventsParams) erro
 const evictStalledWriter = `-- name: EvictStalledWriter :many
 SELECT pg_terminate_backend(a.pid) FROM pg_catalog.pg_stat_activity a
 WHERE a.backend_xid = (SELECT xmax FROM log_head WHERE one) AND a.wait_event IN ('ClientRead', 'ClientWrite')
-  AND clock_timestamp() - a.query_start > $1::interval
+  AND clock_timestamp() - a.query_start > $1::interval AND clock_timestamp() - a.state_change > $2::interval
 `
 
-// The xmax of a locked row is the transaction that locks it.
-func (q *Queries) EvictStalledWriter(ctx context.Context, stalledFor time.Duration) ([]bool, error) {
-	rows, err := q.db.Query(ctx, evictStalledWriter, stalledFor)
+// The xmax of a locked row is the transaction that locks it. The time since query_start includes the wait
+// for the lock, so a healthy session that has only just got it is told apart by state_change.
+func (q *Queries) EvictStalledWriter(ctx context.Context, stalledFor time.Duration, idleFor time.Duration) ([]bool, error) {
+	rows, err := q.db.Query(ctx, evictStalledWriter, stalledFor, idleFor)
 	if err != nil {
 		return nil, err
 	}

@@ -86,7 +86,7 @@ type Posted struct {
 // Post stores p and returns once it is on disk. It fails with [authz.ErrStale] if the rights of its
 // author no longer hold.
 func (s *Service) Post(ctx context.Context, p *Post) (Posted, error) {
-	if rider := eventlog.Rider(ctx); rider != nil {
+	if rider := eventlog.TxHook(ctx); rider != nil {
 		p.Then = append(p.Then, func(ctx context.Context, tx *eventlog.Tx, _ *Posted) error { return rider(ctx, tx) })
 	}
 	return s.writer.submit(ctx, p)

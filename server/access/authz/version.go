@@ -18,6 +18,9 @@ import (
 // every node at once without a look-up per post.
 type Version int64
 
+// AnyVersion is for a write that depends on no rights. Nothing is cached under it.
+const AnyVersion Version = 0
+
 // ErrStale says that the rights changed between a decision and its commit. Nothing was written, and
 // the request must be decided again.
 var ErrStale = errors.New("rights have changed since the request was decided")
@@ -79,7 +82,7 @@ func NewCache[K comparable, V any](load func(context.Context, K) (V, error)) *Ca
 // Get returns facts that are no older than version. It must not be called inside a transaction: it
 // may wait for a second connection.
 func (c *Cache[K, V]) Get(ctx context.Context, version Version, key K) (V, error) {
-	if e, ok := c.entries.GetIfPresent(key); ok && version != 0 && e.version >= version {
+	if e, ok := c.entries.GetIfPresent(key); ok && version != AnyVersion && e.version >= version {
 		return e.value, nil
 	}
 	value, err := c.load(ctx, key)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/semaphore"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/audit"
@@ -22,20 +23,37 @@ import (
 // staleRights is what the SQL function refuse_stale_rights raises.
 const staleRights postgres.Code = "BY001"
 
+// concurrentWrites is how many calls of [Log.Write] a node lets compete for the lock. The others wait in
+// the node, so however many there are, a post finds few ahead of it and the pool stays free for reads.
+const concurrentWrites = 2
+
 // Log is the event log of one database.
 type Log struct {
 	DB     *postgres.DB
-	Rights *authz.VersionTracker
-	Authz  *authz.Authorizer
 	Now    func() time.Time
 	Logger *slog.Logger
+	// Rights and Authz are needed only to read the log.
+	Rights *authz.VersionTracker
+	Authz  *authz.Authorizer
 
+	writes *semaphore.Weighted
+	// bulk lets one bulk change at a time run a batch and its pause.
+	bulk   *semaphore.Weighted
 	signal signal
 	tail   tail
 }
 
+// New returns the log of a database.
+func New(database *postgres.DB, now func() time.Time, logger *slog.Logger) *Log {
+	return &Log{
+		DB: database, Now: now, Logger: logger,
+		writes: semaphore.NewWeighted(concurrentWrites), bulk: semaphore.NewWeighted(1),
+		signal: signal{unsent: make(chan struct{}, 1)},
+	}
+}
+
 // Tx is a transaction that holds the log's lock. Every post waits for it, so do no hashing and no
-// outside I/O in it, and use no other connection.
+// outside I/O in it, use no other connection, and change an unbounded number of rows only with [Log.InBatches].
 type Tx struct {
 	*db.Queries
 	// Conn is the transaction itself, for [postgres.Pipeline].
@@ -64,14 +82,18 @@ func (tx *Tx) Audit(ctx context.Context, action audit.Action, target ids.ID, det
 // Write runs fn and commits it. It fails with [authz.ErrStale] if the rights have changed since actor
 // was authenticated, so whatever was decided before the call still holds inside it.
 func (l *Log) Write(ctx context.Context, actor authz.Actor, fn func(*Tx) error) error {
+	if err := l.writes.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer l.writes.Release(1)
 	return l.finish(l.DB.Transact(ctx, func(conn pgx.Tx) error {
 		tx := &Tx{Queries: db.New(conn), Conn: conn, Actor: actor}
 		if err := tx.LockLog(ctx, int64(actor.Rights)); err != nil {
 			return err
 		}
 		tx.Now = l.Time()
-		if rider := Rider(ctx); rider != nil {
-			if err := rider(ctx, tx); err != nil {
+		if hook, ok := ctx.Value(txHookKey{}).(Step); ok {
+			if err := hook(ctx, tx); err != nil {
 				return err
 			}
 		}
@@ -88,7 +110,8 @@ func Change[T any](ctx context.Context, l *Log, actor authz.Actor, fn func(*Tx) 
 	return result, err
 }
 
-// ReadThenWrite is [Log.Write] in the fewest round trips, on the terms of [postgres.DB.ReadThenWrite].
+// ReadThenWrite is [Log.Write] for the one goroutine that commits posts: it waits behind no other write in
+// this node, and takes the fewest round trips. See [postgres.DB.ReadThenWrite].
 func (l *Log) ReadThenWrite(ctx context.Context, rights authz.Version, read, write func(*db.Queries) error) error {
 	return l.finish(l.DB.ReadThenWrite(ctx, func(q *db.Queries) error {
 		if err := q.LockLog(ctx, int64(rights)); err != nil {
@@ -111,17 +134,17 @@ func (l *Log) finish(err error) error {
 // Time returns the time as the database will keep it.
 func (l *Log) Time() time.Time { return l.Now().Truncate(time.Microsecond) }
 
-type riderKey struct{}
+type txHookKey struct{}
 
-// WithRider returns a context in which a write also runs rider, in the same transaction.
-func WithRider(ctx context.Context, rider Step) context.Context {
-	return context.WithValue(ctx, riderKey{}, rider)
+// WithTxHook returns a context in which [Log.Write] first runs hook, in the same transaction.
+func WithTxHook(ctx context.Context, hook Step) context.Context {
+	return context.WithValue(ctx, txHookKey{}, hook)
 }
 
-// Rider returns what [WithRider] has put into ctx, or nil.
-func Rider(ctx context.Context) Step {
-	rider, _ := ctx.Value(riderKey{}).(Step)
-	return rider
+// TxHook returns what [WithTxHook] has put into ctx, or nil.
+func TxHook(ctx context.Context) Step {
+	hook, _ := ctx.Value(txHookKey{}).(Step)
+	return hook
 }
 
 // Expire removes up to limit events from before a time, and returns how many. It takes the log's lock

@@ -3,13 +3,13 @@
 SELECT CASE WHEN @decided_on::bigint NOT IN (0, rights_version) THEN refuse_stale_rights() END FROM log_head WHERE one FOR UPDATE;
 
 -- name: AppendEvents :exec
+-- The arrays are unnested side by side. A subscript into an array with NULLs or text would walk it from the start.
 INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread_id, audience_id,
                     message_id, message_version, message_bytes, type, payload)
-SELECT (SELECT seq FROM log_end) + i,
-       @occurred_at, (@ids::uuid[])[i], (@actor_ids::uuid[])[i], (@space_ids::uuid[])[i], (@channel_ids::uuid[])[i],
-       (@thread_ids::uuid[])[i], (@audience_ids::uuid[])[i], (@message_ids::uuid[])[i], (@message_versions::integer[])[i],
-       (@message_bytes::integer[])[i], (@types::text[])[i], (@payloads::jsonb[])[i]
-FROM generate_subscripts(@ids::uuid[], 1) i;
+SELECT (SELECT seq FROM log_end) + generate_subscripts(@ids::uuid[], 1),
+       @occurred_at, unnest(@ids::uuid[]), unnest(@actor_ids::uuid[]), unnest(@space_ids::uuid[]), unnest(@channel_ids::uuid[]),
+       unnest(@thread_ids::uuid[]), unnest(@audience_ids::uuid[]), unnest(@message_ids::uuid[]), unnest(@message_versions::integer[]),
+       unnest(@message_bytes::integer[]), unnest(@types::text[]), unnest(@payloads::jsonb[]);
 
 -- name: AppendEvent :exec
 INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread_id, audience_id,
@@ -56,10 +56,11 @@ SELECT count(*) FROM gone;
 SELECT pg_notify('bothy_log', @node::text);
 
 -- name: EvictStalledWriter :many
--- The xmax of a locked row is the transaction that locks it.
+-- The xmax of a locked row is the transaction that locks it. The time since query_start includes the wait
+-- for the lock, so a healthy session that has only just got it is told apart by state_change.
 SELECT pg_terminate_backend(a.pid) FROM pg_catalog.pg_stat_activity a
 WHERE a.backend_xid = (SELECT xmax FROM log_head WHERE one) AND a.wait_event IN ('ClientRead', 'ClientWrite')
-  AND clock_timestamp() - a.query_start > @stalled_for::interval;
+  AND clock_timestamp() - a.query_start > @stalled_for::interval AND clock_timestamp() - a.state_change > @idle_for::interval;
 
 -- name: MarkPresent :exec
 SELECT pg_advisory_lock_shared(hashtext('bothy.nodes'));

@@ -10,6 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/store/jobs"
+	"example.com/bothy/server/store/postgres"
 )
 
 const (
@@ -19,8 +21,15 @@ const (
 	// would serialise all commits of the cluster, so they are sent apart and folded.
 	notifyEvery = 5 * time.Millisecond
 	// stalledAfter is how long the holder of the log's lock may keep the database waiting.
-	stalledAfter = 5 * time.Second
+	stalledAfter = 2 * time.Second
+	// A frozen node may have more sessions in line for the lock, and each would stall in turn. So for a while
+	// after an eviction the holder is checked every stalledAgainAfter, and that long a pause is enough.
+	stalledAgainAfter = 200 * time.Millisecond
+	// checkTimeout bounds the queries of the listening connection.
+	checkTimeout = 5 * time.Second
 )
+
+var errReadOnly = errors.New("the connection is read-only")
 
 // Run tells other nodes of this node's writes and listens for theirs, until ctx ends.
 func (l *Log) Run(ctx context.Context) {
@@ -30,9 +39,7 @@ func (l *Log) Run(ctx context.Context) {
 	listener.Go(func() {
 		for ctx.Err() == nil {
 			err := l.listen(ctx, node)
-			select {
-			case <-ctx.Done():
-			case <-time.After(pollEvery):
+			if jobs.Sleep(ctx, pollEvery); ctx.Err() == nil {
 				l.Logger.DebugContext(ctx, "listening for other nodes again", "error", err)
 			}
 		}
@@ -44,7 +51,7 @@ func (l *Log) Run(ctx context.Context) {
 			return
 		case <-poll:
 			l.signal.wake()
-		case <-l.signal.outbox():
+		case <-l.signal.unsent:
 			notifyCtx, cancel := context.WithTimeout(ctx, pollEvery)
 			_ = l.DB.NotifyLog(notifyCtx, node) // The other nodes' poll makes up for a failure.
 			cancel()
@@ -67,33 +74,43 @@ func (l *Log) listen(ctx context.Context, node string) error {
 	if _, err := conn.Exec(ctx, "LISTEN bothy_log"); err != nil {
 		return err
 	}
-	// The notification tells a node that took itself to be alone.
+	// A node that is alone sends no notifications. This one tells it that it no longer is.
 	q := db.New(conn)
 	if err := errors.Join(q.MarkPresent(ctx), q.NotifyLog(ctx, node)); err != nil {
 		return err
 	}
 	defer l.signal.alone.Store(false)
-	for {
-		if err := l.hear(ctx, conn, node); err != nil {
+	for evictedAt := (time.Time{}); !postgres.IsReadOnly(conn); {
+		wait := pollEvery
+		if time.Since(evictedAt) < stalledAfter {
+			wait = stalledAgainAfter
+		}
+		if err := l.receive(ctx, conn, node, wait); err != nil {
 			return err
 		}
-		if err := l.lookAround(ctx, q); err != nil {
+		evicted, err := l.checkNodes(ctx, q)
+		if err != nil {
 			return err
+		}
+		if evicted {
+			evictedAt = time.Now()
+			l.Logger.WarnContext(ctx, "ended the session of a node that stalled in a write")
 		}
 	}
+	return errReadOnly
 }
 
-// hear passes on the notifications of other nodes for a while.
-func (l *Log) hear(ctx context.Context, conn *pgx.Conn, node string) error {
-	while, cancel := context.WithTimeout(ctx, pollEvery)
+// receive passes on the notifications of other nodes for the given time.
+func (l *Log) receive(ctx context.Context, conn *pgx.Conn, node string, wait time.Duration) error {
+	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	for {
-		n, err := conn.WaitForNotification(while)
+		n, err := conn.WaitForNotification(waiting)
 		if err == nil && n.Payload != node {
 			l.signal.alone.Store(false)
 			l.signal.wake()
 		}
-		if while.Err() != nil {
+		if waiting.Err() != nil {
 			return ctx.Err()
 		}
 		if err != nil {
@@ -102,20 +119,17 @@ func (l *Log) hear(ctx context.Context, conn *pgx.Conn, node string) error {
 	}
 }
 
-// lookAround notes whether there are other nodes, and ends the session of one that froze with the log's
-// lock, halfway through sending or reading a statement. No timeout of PostgreSQL before 17 covers that.
-// It runs on the listening connection because the pool may be full of writes that wait for that lock.
-func (l *Log) lookAround(ctx context.Context, q *db.Queries) error {
-	ctx, cancel := context.WithTimeout(ctx, stalledAfter)
+// checkNodes notes whether there are other nodes, and ends the session of one that froze with the log's
+// lock, also halfway through sending or reading a statement, which no timeout of PostgreSQL before 17
+// covers. It runs on the listening connection because the pool may be busy.
+func (l *Log) checkNodes(ctx context.Context, q *db.Queries) (evicted bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	others, err := q.IsAnyoneElsePresent(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	l.signal.alone.Store(!others)
-	evicted, err := q.EvictStalledWriter(ctx, stalledAfter)
-	if len(evicted) > 0 {
-		l.Logger.WarnContext(ctx, "ended the session of a node that stalled in a write")
-	}
-	return err
+	ended, err := q.EvictStalledWriter(ctx, stalledAfter, stalledAgainAfter)
+	return len(ended) > 0, err
 }

@@ -42,16 +42,7 @@ func (s *signal) committed() {
 		return
 	}
 	select {
-	case s.outbox() <- struct{}{}:
+	case s.unsent <- struct{}{}:
 	default:
 	}
-}
-
-func (s *signal) outbox() chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.unsent == nil {
-		s.unsent = make(chan struct{}, 1)
-	}
-	return s.unsent
 }

@@ -92,7 +92,7 @@ func (k *Keys) Once(ctx context.Context, r Request, create func(context.Context)
 }
 
 func (k *Keys) run(ctx context.Context, r Request, hash []byte, create func(context.Context) (Answer, error)) error {
-	answer, err := create(eventlog.WithRider(ctx, func(ctx context.Context, tx *eventlog.Tx) error {
+	answer, err := create(eventlog.WithTxHook(ctx, func(ctx context.Context, tx *eventlog.Tx) error {
 		claimed, err := tx.ClaimIdempotencyKey(ctx, db.ClaimIdempotencyKeyParams{
 			PrincipalID: r.Principal, Key: r.Key, RequestHash: hash, Now: tx.Now, ExpiresAt: tx.Now.Add(k.TTL),
 		})

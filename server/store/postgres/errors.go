@@ -20,6 +20,10 @@ const (
 	lockNotAvailable    Code = "55P03"
 	readOnlyTransaction Code = "25006"
 	idleInTransaction   Code = "25P03"
+	tooManyConnections  Code = "53300"
+
+	// insufficientResources is a class of codes.
+	insufficientResources = "53"
 )
 
 // HasCode reports whether the database failed with code.
@@ -50,7 +54,7 @@ func Found[Row any](row Row, err error) (Row, error) {
 func IsUnavailable(err error) bool {
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
 		switch e.Code[:2] {
-		case "08", "53", "57", "58": // connection, resources, shutdown or cancel, disk
+		case "08", insufficientResources, "57", "58": // connection, resources, shutdown or cancel, disk
 			return true
 		}
 		switch Code(e.Code) {

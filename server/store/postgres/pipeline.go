@@ -26,9 +26,9 @@ func Pipeline(ctx context.Context, to Batcher, fn func(*db.Queries) error) error
 
 // ReadThenWrite is a transaction in two pipelines; see [Pipeline]. Its begin travels with the first query
 // of read that returns rows, and its commit with write, of which only the last query may return any.
-// If read asks for no rows, all of it is one round trip.
+// If read asks for no rows, all of it is one round trip. Calls run one at a time, on a connection of their own.
 func (d *DB) ReadThenWrite(ctx context.Context, read, write func(*db.Queries) error) error {
-	conn, err := d.Pool.Acquire(ctx)
+	conn, err := d.reserved.Acquire(ctx)
 	if err != nil {
 		return err
 	}

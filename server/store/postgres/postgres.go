@@ -48,6 +48,8 @@ type DB struct {
 	*db.Queries
 	Pool *pgxpool.Pool
 
+	// reserved is the one connection of [DB.ReadThenWrite], so that a post never waits for the pool.
+	reserved  *pgxpool.Pool
 	direct    *pgx.ConnConfig
 	txRetries int
 }
@@ -62,13 +64,15 @@ func Open(ctx context.Context, opts Options) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("database.listen_url: %w", err)
 	}
-	cfg.MaxConns = int32(opts.MaxConnections)
+	cfg.MaxConns = int32(max(1, opts.MaxConnections-1))
 	cfg.MaxConnIdleTime = 5 * time.Minute
 	cfg.ConnConfig.ConnectTimeout = 5 * time.Second
 	cfg.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		conn.PgConn().CustomData()[connectedAt] = time.Now()
 		_, err := conn.Exec(ctx, sessionSettings)
 		return err
 	}
+	cfg.PrepareConn = func(_ context.Context, conn *pgx.Conn) (bool, error) { return !isOutdated(conn), nil }
 	pool, err := pgxpool.NewWithConfig(ctx, cfg)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the database: %w", err)
@@ -83,11 +87,21 @@ func Open(ctx context.Context, opts Options) (*DB, error) {
 		pool.Close()
 		return nil, errors.New("database.url names a database in " + encoding + ": create it with ENCODING 'UTF8'")
 	}
-	return &DB{Queries: db.New(pool), Pool: pool, direct: direct.ConnConfig, txRetries: opts.TxRetries}, nil
+	cfg = cfg.Copy()
+	cfg.MaxConns, cfg.MinConns, cfg.MinIdleConns = 1, 0, 0
+	reserved, err := pgxpool.NewWithConfig(ctx, cfg)
+	if err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("connect to the database: %w", err)
+	}
+	return &DB{Queries: db.New(pool), Pool: pool, reserved: reserved, direct: direct.ConnConfig, txRetries: opts.TxRetries}, nil
 }
 
 // Close waits for the connections that are in use and closes them all.
-func (d *DB) Close() { d.Pool.Close() }
+func (d *DB) Close() {
+	d.Pool.Close()
+	d.reserved.Close()
+}
 
 // Direct opens a connection of the caller's own, past the pool and any pooler.
 func (d *DB) Direct(ctx context.Context) (*pgx.Conn, error) {

@@ -1,0 +1,64 @@
+package eventlog
+
+import (
+	"context"
+	"time"
+
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/store/jobs"
+)
+
+// The size of a batch adapts to how long the last one held the lock, because the cost of a row depends on
+// the change and on the distance to the database. It starts small, since nothing is known of the first.
+const (
+	minBatchRows, maxBatchRows = 16, 1024
+	growBelow, shrinkAbove     = 25 * time.Millisecond, 50 * time.Millisecond
+)
+
+// Batch is one step of a bulk change. It changes about limit rows at most, and reports whether any may remain.
+type Batch func(ctx context.Context, tx *Tx, limit int32) (more bool, err error)
+
+// InBatches runs a change of any size as a series of short writes, so that no post waits long for the lock.
+//
+// Each batch commits by itself, so the change must be safe to cut short and to start again. Only the first
+// is checked against the actor's rights: the change has begun then, and may itself alter them.
+func (l *Log) InBatches(ctx context.Context, actor authz.Actor, batch Batch) error {
+	limit := int32(minBatchRows)
+	more, _, err := l.runBatch(ctx, actor, batch, limit) // Most changes end here, and wait behind no large one.
+	actor.Rights = authz.AnyVersion
+	for more && err == nil {
+		if err := l.bulk.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		var held time.Duration
+		if more, held, err = l.runBatch(ctx, actor, batch, limit); more {
+			jobs.Sleep(ctx, held) // Posts have the lock for at least half of the time.
+		}
+		l.bulk.Release(1)
+		limit = nextLimit(limit, held)
+	}
+	return err
+}
+
+func (l *Log) runBatch(ctx context.Context, actor authz.Actor, batch Batch, limit int32) (more bool, held time.Duration, err error) {
+	var lockedAt time.Time
+	err = l.Write(ctx, actor, func(tx *Tx) (err error) {
+		lockedAt = time.Now()
+		more, err = batch(ctx, tx, limit)
+		return err
+	})
+	if err != nil {
+		return false, 0, err
+	}
+	return more, time.Since(lockedAt), nil
+}
+
+func nextLimit(limit int32, held time.Duration) int32 {
+	switch {
+	case held < growBelow:
+		return min(limit*2, maxBatchRows)
+	case held > shrinkAbove:
+		return max(limit/2, minBatchRows)
+	}
+	return limit
+}
