@@ -1,29 +1,23 @@
 package console
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
-	"unicode/utf8"
 
-	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/protoform"
 	"example.com/bothy/server/base/typed"
 )
 
-// maxSignInBytes holds the longest credentials, percent-encoded.
-const maxSignInBytes = 32 << 10
-
+// readForm parses the posted form and the query. It returns tooLarge if the body has more than limit bytes.
 func (v *visit) readForm(limit int64, tooLarge error) error {
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
 	err := v.r.ParseForm()
@@ -36,92 +30,62 @@ func (v *visit) readForm(limit int64, tooLarge error) error {
 	return nil
 }
 
-// fill sets the fields of request from the inputs that are named after them, such as "manifest.slug".
-// Other inputs are the page's own business.
-func fill(request proto.Message, form url.Values) error {
-	var defects []fault.Field
+// fill sets the fields of message from the inputs named after them, such as "manifest.slug". It reports
+// every invalid input at once, so that the page can mark them all.
+func fill(message proto.Message, form url.Values) error {
+	var invalid []fault.Field
 	for _, name := range slices.Sorted(maps.Keys(form)) {
-		for _, text := range form[name] {
-			if problem := set(request.ProtoReflect(), name, text); problem != "" {
-				defects = append(defects, fault.Field{Pointer: "/" + strings.ReplaceAll(name, ".", "/"), Code: fault.Invalid, Detail: problem})
-				break
-			}
+		if err := setInput(message, name, form[name]); err != nil {
+			invalid = append(invalid, fault.From(err).Fields...)
 		}
 	}
-	if defects != nil {
-		return fault.AtFields(defects...)
+	if invalid != nil {
+		return fault.AtFields(invalid...)
 	}
 	return nil
 }
 
-// set returns what is wrong with text, if anything is.
-func set(m protoreflect.Message, path, text string) (problem string) {
-	name, rest, nested := strings.Cut(path, ".")
-	field := m.Descriptor().Fields().ByName(protoreflect.Name(name))
-	switch {
-	case field == nil:
-	case !utf8.ValidString(text):
-		return "This is not valid UTF-8."
-	case field.IsMap():
-		if err := typed.AddHeaders(m.Mutable(field).Map(), text); err != nil {
-			return err.Error() + "."
-		}
-	case field.IsList():
-		if text != "" && field.Kind() == protoreflect.StringKind {
-			m.Mutable(field).List().Append(protoreflect.ValueOfString(text))
-		}
-	case field.Kind() == protoreflect.BoolKind:
-		m.Set(field, protoreflect.ValueOfBool(text == "true"))
-	case field.Kind() == protoreflect.StringKind:
-		if !slices.Contains(verbatim, name) {
+// setInput ignores a name that is not a field, because templates read inputs of their own, such as "sender".
+func setInput(message proto.Message, name string, values []string) error {
+	field := protoform.Lookup(message.ProtoReflect().Descriptor(), name)
+	if field == nil {
+		return nil
+	}
+	for _, text := range values {
+		if !field.IsMap() && !slices.Contains(untrimmed, field.Name()) { // Trimming a map would shift its line numbers.
 			text = strings.TrimSpace(text)
 		}
-		if text != "" || !strings.HasSuffix(name, "_id") { // An empty choice names nothing.
-			m.Set(field, protoreflect.ValueOfString(text))
-		}
-	case field.Kind() != protoreflect.MessageKind:
-	case nested:
-		if text != "" {
-			return set(m.Mutable(field).Message(), rest, text)
-		}
-	default:
-		return setMessage(m, field, strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF")))
-	}
-	return ""
-}
-
-// verbatim names the fields in which white space at the ends is meant.
-var verbatim = []string{"password", "content_md", "body"}
-
-func setMessage(m protoreflect.Message, field protoreflect.FieldDescriptor, text string) (problem string) {
-	value := m.NewField(field).Message().Interface()
-	switch value.(type) {
-	case *durationpb.Duration:
-		d, ok := typed.Duration(cmp.Or(text, "0"))
-		if !ok {
-			return "Give a number and a unit, such as 15m, 12h or 30d."
-		}
-		value = durationpb.New(d)
-	case *timestamppb.Timestamp:
 		if text == "" {
-			return ""
+			var set bool
+			if text, set = blankValue(name, field); !set {
+				continue
+			}
 		}
-		t, err := time.Parse(time.RFC3339, text)
-		if err != nil {
-			return "Give a date and a time."
-		}
-		value = timestamppb.New(t)
-	default:
-		if err := protojson.Unmarshal([]byte(text), value); err != nil {
-			_, cause, _ := strings.Cut(err.Error(), ":") // After the library's name.
-			return "This JSON does not fit: " + strings.TrimSpace(cause) + "."
+		if err := protoform.Set(message, name, text); err != nil {
+			return err
 		}
 	}
-	m.Set(field, protoreflect.ValueOfMessage(value.ProtoReflect()))
-	return ""
+	return nil
 }
 
-// formatSpan writes a duration for an input, in which nothing stands for zero.
+// untrimmed names the fields in which leading and trailing white space is significant.
+var untrimmed = []protoreflect.Name{"password", "content_md", "body"}
+
+// blankValue says what an input that was left blank means. Browsers submit those like any other, so most
+// leave their field unset. The exceptions let a user clear a setting.
+func blankValue(name string, field protoreflect.FieldDescriptor) (text string, set bool) {
+	switch {
+	case field.IsList(), strings.Contains(name, "."): // It must not add an element or create an optional message.
+		return "", false
+	case protoform.Holds(field, protoform.Duration): // The inverse of [formatSpan].
+		return "0", true
+	case field.Kind() == protoreflect.StringKind: // A blank id is a <select> with nothing chosen.
+		return "", !strings.HasSuffix(name, "_id")
+	}
+	return "", false
+}
+
+// formatSpan returns the value of a duration input. Zero is blank, so that the placeholder shows.
 func formatSpan(d *durationpb.Duration) string {
 	if d.AsDuration() == 0 {
 		return ""

@@ -49,6 +49,9 @@ func (v *visit) act() error {
 	return nil
 }
 
+// maxSignInBytes fits the longest valid credentials, percent-encoded.
+const maxSignInBytes = 32 << 10
+
 func (v *visit) run(name string) (out outcome, err error) {
 	limit, tooLarge := v.FormLimit.Bytes, fault.TooLarge("The form", v.FormLimit.Key, v.FormLimit.Bytes)
 	if name == signInAction {
