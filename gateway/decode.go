@@ -35,7 +35,7 @@ func decodeRequest(data []byte, contentType string, maxDepth int, request protor
 		return nil
 	}
 	switch media, _, _ := mime.ParseMediaType(contentType); {
-	case media == "", media == "text/plain", media == "application/x-www-form-urlencoded": // What curl and fetch say unasked.
+	case media == "", media == "text/plain", media == "application/x-www-form-urlencoded": // The defaults of curl and fetch.
 	case !strings.HasSuffix(media, "json"):
 		return fault.New(fault.UnsupportedMediaType, "Send the body as application/json.")
 	}
@@ -45,7 +45,7 @@ func decodeRequest(data []byte, contentType string, maxDepth int, request protor
 	return decodeObject(data, "", request)
 }
 
-// checkParameters refuses bytes that are not text. Only a path or a query can bring them into a request.
+// checkParameters rejects invalid UTF-8 from the path or the query, which the generated code lets through.
 func checkParameters(request protoreflect.Message) (err error) {
 	request.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
 		if text, ok := value.Interface().(string); ok && !utf8.ValidString(text) {
@@ -76,7 +76,7 @@ func malformed(err error) error {
 	return fault.New(fault.MalformedRequest, "The body is not valid JSON.")
 }
 
-// decodeObject hands protojson one member at a time, because its errors do not say which one is at fault.
+// decodeObject gives protojson one member at a time, because its errors do not identify the member.
 func decodeObject(data jsontext.Value, at jsontext.Pointer, into protoreflect.Message) error {
 	var members map[string]jsontext.Value
 	if err := json.Unmarshal(data, &members); err != nil {
@@ -89,7 +89,7 @@ func decodeObject(data jsontext.Value, at jsontext.Pointer, into protoreflect.Me
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		value, pointer := members[name], at.AppendToken(name)
 		switch field := fields.ByName(protoreflect.Name(name)); {
-		case field == nil, into.Has(field): // What the path has given is no member of the body.
+		case field == nil, into.Has(field): // The body may not override a path parameter.
 			return fault.At(string(pointer), fault.UnknownMember, "There is no such member. "+knownMembers(into, members))
 		case value.Kind() == 'n':
 		case field.Message() != nil && field.Cardinality() != protoreflect.Repeated && field.Message().ParentFile().Package() != "google.protobuf":
@@ -99,10 +99,10 @@ func decodeObject(data jsontext.Value, at jsontext.Pointer, into protoreflect.Me
 		default:
 			member := into.New().Interface()
 			if protojson.Unmarshal(fmt.Appendf(nil, "{%q:%s}", name, []byte(value)), member) != nil {
-				return fault.At(string(pointer), fault.InvalidType, "Send "+describe(field)+".")
+				return fault.At(string(pointer), fault.InvalidType, "Send "+expectedType(field)+".")
 			}
 			proto.Merge(into.Interface(), member)
-			if err := keepEmptied(into, field, pointer); err != nil {
+			if err := markCleared(into, field, pointer); err != nil {
 				return err
 			}
 		}
@@ -110,17 +110,17 @@ func decodeObject(data jsontext.Value, at jsontext.Pointer, into protoreflect.Me
 	return nil
 }
 
-// keepEmptied handles a list or a map that an update sets to nothing, which protobuf cannot tell from one
-// that it leaves alone. A request that allows it has a field for the purpose.
-func keepEmptied(request protoreflect.Message, field protoreflect.FieldDescriptor, at jsontext.Pointer) error {
+// markCleared handles an update that sets a list or map to empty, which protobuf cannot tell from omitting
+// it. A request that allows this has a clear_ field for it.
+func markCleared(request protoreflect.Message, field protoreflect.FieldDescriptor, at jsontext.Pointer) error {
 	if field.Cardinality() != protoreflect.Repeated || request.Has(field) || !strings.HasPrefix(string(request.Descriptor().Name()), "Update") {
 		return nil
 	}
-	emptied := request.Descriptor().Fields().ByName("clear_" + field.Name())
-	if emptied == nil {
+	flag := request.Descriptor().Fields().ByName("clear_" + field.Name())
+	if flag == nil {
 		return fault.At(string(at), fault.TooFewItems, "Send at least one item, or leave the member out.")
 	}
-	request.Set(emptied, protoreflect.ValueOfBool(true))
+	request.Set(flag, protoreflect.ValueOfBool(true))
 	return nil
 }
 
@@ -137,7 +137,7 @@ func knownMembers(m protoreflect.Message, sent map[string]jsontext.Value) string
 	return "Did you mean one of these: " + strings.Join(names, ", ") + "?"
 }
 
-func describe(field protoreflect.FieldDescriptor) string {
+func expectedType(field protoreflect.FieldDescriptor) string {
 	switch {
 	case field.IsMap():
 		return "an object of strings"

@@ -16,10 +16,10 @@ import (
 	"example.com/bothy/server/base/fault/rpcerr"
 )
 
-// stalledAfter is how long a reader may leave one write untaken before it is dropped.
-const stalledAfter = 30 * time.Second
+// streamWriteTimeout disconnects a client that has stopped reading.
+const streamWriteTimeout = 30 * time.Second
 
-// serveEvents is WatchEvents as server-sent events.
+// serveEvents serves WatchEvents as server-sent events.
 func (g *Gateway) serveEvents(w http.ResponseWriter, r *http.Request, _ map[string]string) {
 	query := r.URL.Query()
 	if last := call.From(r.Context()).Header.Get("Last-Event-Id"); last != "" {
@@ -51,7 +51,7 @@ func (g *Gateway) serveEvents(w http.ResponseWriter, r *http.Request, _ map[stri
 }
 
 func (g *Gateway) encode(batch *bothyv1.WatchEventsResponse) []byte {
-	if len(batch.GetItems()) == 0 { // No other stream has it.
+	if len(batch.GetItems()) == 0 { // An empty batch is not shared, and would evict one that is.
 		return encodeBatch(batch)
 	}
 	return g.encoded.Get(batch, func() []byte { return encodeBatch(batch) })
@@ -61,36 +61,36 @@ func encodeBatch(batch *bothyv1.WatchEventsResponse) []byte {
 	var out bytes.Buffer
 	var last int64 = -1
 	for _, event := range batch.GetItems() {
-		data, _ := call.JSON.Marshal(event) // Its text has come out of the database, so it is valid.
+		data, _ := call.JSON.Marshal(event) // Only invalid UTF-8 could fail, and the database stores none.
 		last = event.GetSeq()
 		fmt.Fprintf(&out, "id: %d\ndata: %s\n\n", last, data)
 	}
-	if last != batch.GetSeq() { // An id alone moves the reader's place, and keeps the connection alive.
+	if last != batch.GetSeq() { // A bare id advances Last-Event-ID and doubles as a keep-alive.
 		fmt.Fprintf(&out, "id: %d\n\n", batch.GetSeq())
 	}
 	return out.Bytes()
 }
 
-// EventStream is an answer of server-sent events.
+// EventStream is a response of server-sent events.
 type EventStream struct {
 	w http.ResponseWriter
-	// extendedAt is when the deadline for writes was last moved.
+	// extendedAt is when the write deadline was last extended. Doing that for every write would be costly.
 	extendedAt time.Time
 }
 
 // StartEventStream sets the headers of a stream.
 func StartEventStream(w http.ResponseWriter) *EventStream {
 	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("X-Accel-Buffering", "no") // nginx would hold the events back.
+	w.Header().Set("X-Accel-Buffering", "no") // Turns off buffering in nginx.
 	return &EventStream{w: w}
 }
 
-// Write sends encoded events at once. It fails if the reader has gone or has stopped reading.
+// Write sends encoded events and flushes them. It fails if the client has left or stopped reading.
 func (s *EventStream) Write(events []byte) error {
 	control := http.NewResponseController(s.w)
 	if time.Since(s.extendedAt) > time.Second {
 		s.extendedAt = time.Now()
-		if err := control.SetWriteDeadline(s.extendedAt.Add(stalledAfter)); err != nil {
+		if err := control.SetWriteDeadline(s.extendedAt.Add(streamWriteTimeout)); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"example.com/bothy/server/base/fault"
 )
 
-// problem is an error as RFC 9457 has it.
+// problem is an RFC 9457 problem document.
 type problem struct {
 	Type          string        `json:"type"`
 	Title         string        `json:"title"`
@@ -26,21 +26,21 @@ type problem struct {
 }
 
 func problemOf(r *http.Request, f *fault.Error) problem {
-	e := call.From(r.Context())
+	info := call.From(r.Context())
 	f = explainQuery(f)
 	return problem{
-		Type: "urn:bothy:problem:" + string(f.Code), Title: f.Code.Title(), Status: cmp.Or(e.Status, f.Code.Status()),
+		Type: "urn:bothy:problem:" + string(f.Code), Title: f.Code.Title(), Status: cmp.Or(info.Status, f.Code.Status()),
 		Code: f.Code, Reason: f.Reason, Detail: f.Detail, Errors: f.Fields,
-		Instance: redact(r.URL.EscapedPath()), CorrelationID: e.CorrelationID,
+		Instance: redact(r.URL.EscapedPath()), CorrelationID: info.CorrelationID,
 	}
 }
 
-var unreadParameter = regexp.MustCompile(`^(?:parsing|too many values for) field "(\w+)"`)
+var queryParserError = regexp.MustCompile(`^(?:parsing|too many values for) field "(\w+)"`)
 
-// explainQuery rewords the error of the generated query parser, which names its parameter only in prose
-// and repeats the value.
+// explainQuery turns an error of the generated query parser into a field error. The original names the
+// parameter only in prose, and echoes the value.
 func explainQuery(f *fault.Error) *fault.Error {
-	if name := unreadParameter.FindStringSubmatch(f.Detail); name != nil {
+	if name := queryParserError.FindStringSubmatch(f.Detail); name != nil {
 		return fault.At("/"+name[1], fault.InvalidType, "Give this parameter once, and if it is a number, as a whole one within its range.")
 	}
 	return f
@@ -48,7 +48,7 @@ func explainQuery(f *fault.Error) *fault.Error {
 
 func writeProblem(w http.ResponseWriter, r *http.Request, f *fault.Error) {
 	p := problemOf(r, f)
-	body, _ := json.Marshal(p) // It holds only strings and numbers.
+	body, _ := json.Marshal(p) // Strings and numbers cannot fail to marshal.
 	body = append(body, '\n')
 
 	h := w.Header()
@@ -69,24 +69,7 @@ var (
 	anyToken    = regexp.MustCompile(`bothy_[a-z]{3}_[^/]*`)
 )
 
-// redact takes the token out of a path, also out of one that matches no route.
+// redact removes tokens from a path, including a mistyped path that matches no route.
 func redact(path string) string {
 	return anyToken.ReplaceAllLiteralString(afterHookID.ReplaceAllString(path, "${1}{token}"), "{token}")
-}
-
-// NotFound answers a path that no route has.
-func (g *Gateway) NotFound(w http.ResponseWriter, r *http.Request) {
-	g.unmatched(w, r, http.StatusNotFound)
-}
-
-// unmatched answers and logs a request that never reaches the chain. Its path is not logged.
-func (g *Gateway) unmatched(w http.ResponseWriter, r *http.Request, status int) {
-	f := fault.ErrNotFound
-	if status == http.StatusMethodNotAllowed {
-		f = fault.New(fault.MethodNotAllowed, "This path takes another method: POST for a webhook. "+apiRoot+"/openapi.json lists them all.")
-	}
-	e := call.From(r.Context())
-	g.Logger.InfoContext(r.Context(), "request", "http.route", "unmatched", "http.response.status_code", f.Code.Status(),
-		"correlation_id", e.CorrelationID, "client.address", e.ClientIP.String())
-	writeProblem(w, r, f)
 }

@@ -1,5 +1,5 @@
-// Package call is what a transport and the interceptor chain tell each other about one call, beside
-// its messages. It travels in the context, so no client can forge it as it could metadata.
+// Package call holds the per-call data that a transport and the interceptor chain exchange besides the
+// messages. It travels in the context rather than in gRPC metadata, so that clients cannot forge it.
 package call
 
 import (
@@ -22,7 +22,7 @@ const (
 	IdempotentReplay = "Idempotent-Replay"
 )
 
-// JSON writes messages the way that every answer, stream and delivery has them.
+// JSON is the encoding of messages in every response, stream and delivery.
 var JSON = protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}
 
 // Info holds the client, headers and status of one call.
@@ -30,18 +30,18 @@ type Info struct {
 	ClientIP      netip.Addr
 	CorrelationID string
 	Header        http.Header
-	// Load reads the body into the request. Until then a sender has cost no memory. It is nil where the
-	// transport has done so already.
+	// Load reads and decodes the body. It is deferred so that an unauthenticated sender costs no memory.
+	// It is nil if the transport has already decoded the request.
 	Load func(ctx context.Context, request proto.Message, limit Limit) error
 
-	// Reply takes the headers of the answer.
+	// Reply holds the response headers.
 	Reply http.Header
-	// Status is the HTTP status of the answer, and Text its whole body if that is not JSON.
+	// Status is the HTTP status of the response. Text, if set, replaces its JSON body.
 	Status int
 	Text   string
 }
 
-// Limit is a bound on a body, with the configuration key that sets it.
+// Limit is the maximum size of a body, with the configuration key that sets it.
 type Limit struct {
 	Key   string
 	Bytes int64
@@ -70,8 +70,8 @@ func From(ctx context.Context) *Info {
 	return info
 }
 
-// ClientIP returns who sent a request: the peer, or behind trusted proxies the nearest address in
-// X-Forwarded-For that is not one of them. Anything further left is the client's own claim.
+// ClientIP returns the address of the client: the peer, or behind trusted proxies the rightmost address in
+// X-Forwarded-For that is not one of them. The client controls anything further left.
 func ClientIP(peer string, header http.Header, proxies []netip.Prefix) netip.Addr {
 	client := parseAddr(peer)
 	if len(proxies) == 0 {
@@ -87,7 +87,7 @@ func ClientIP(peer string, header http.Header, proxies []netip.Prefix) netip.Add
 	return client
 }
 
-// parseAddr takes an address with or without a port.
+// parseAddr accepts an address with or without a port.
 func parseAddr(text string) netip.Addr {
 	withPort, err := netip.ParseAddrPort(text)
 	addr := withPort.Addr()
