@@ -9,21 +9,25 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"example.com/bothy/cmd/bothy/internal/cli/names"
+	"example.com/bothy/server/base/protoform"
 )
 
 // completionTimeout keeps a server that does not answer from freezing a shell.
 const completionTimeout = 3 * time.Second
 
-// completer offers names, files, or the values that the field's rules allow.
+// completer offers files, names, or the values that the field's type or validation rules allow.
 func (a *app) completer(p *param) cobra.CompletionFunc {
-	if p.kind != "" && !p.inFile {
+	switch {
+	case p.syntax == fileName:
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	case p.kind != "":
 		return a.completeNames(p.kind)
+	case p.field.Enum() != nil:
+		return cobra.FixedCompletions(protoform.Choices(p.field.Enum()), cobra.ShellCompDirectiveNoFileComp)
 	}
+	// Decoding a field's options is left until a shell asks, since every command is built at each start.
 	return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		if p.inFile {
-			return nil, cobra.ShellCompDirectiveDefault
-		}
-		rules := proto.GetExtension(p.field().Options(), validate.E_Field).(*validate.FieldRules)
+		rules := proto.GetExtension(p.field.Options(), validate.E_Field).(*validate.FieldRules)
 		return rules.GetString().GetIn(), cobra.ShellCompDirectiveNoFileComp
 	}
 }

@@ -1,40 +1,26 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"strconv"
+	"errors"
 	"strings"
+	"time"
 
-	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	"example.com/bothy/cmd/bothy/internal/input"
-	"example.com/bothy/server/base/typed"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/protoform"
 )
 
-// fill puts the arguments, and the flags that were given, into a request.
-func (a *app) fill(ctx context.Context, request protoreflect.Message, params []*param, args []string) error {
-	stdin := ""
-	for i, p := range params {
-		if isArg := !strings.HasPrefix(p.label, "--"); isArg && i < len(args) {
-			p.values = args[i : i+1]
-			if p.field().IsList() {
-				p.values = args[i:]
-			} else if p.label == "TEXT" {
-				p.values = []string{strings.Join(args[i:], " ")}
-			}
-		}
+// fill sets the request's fields from the arguments and flags that were given.
+func (a *app) fill(ctx context.Context, request proto.Message, params []*param) error {
+	if err := checkStdin(params); err != nil {
+		return err
+	}
+	for _, p := range params {
 		for _, text := range p.values {
-			if p.inFile && text == input.Stdin {
-				if stdin != "" {
-					return input.Mistake("Only one of %s and %s can be standard input.", stdin, p.label)
-				}
-				stdin = p.label
-			}
 			if err := a.set(ctx, request, p, text); err != nil {
 				return err
 			}
@@ -43,87 +29,101 @@ func (a *app) fill(ctx context.Context, request protoreflect.Message, params []*
 	return nil
 }
 
-func (a *app) set(ctx context.Context, m protoreflect.Message, p *param, text string) (err error) {
-	source := p.label
-	if p.inFile {
-		source = text
+// checkStdin rejects a second reader of standard input, which would silently get nothing.
+func checkStdin(params []*param) error {
+	var readers []string
+	for _, p := range params {
+		for _, text := range p.values {
+			if p.syntax == fileName && text == input.Stdin {
+				readers = append(readers, p.label)
+			}
+		}
+	}
+	if len(readers) > 1 {
+		return input.Mistake("Only one of %s and %s can be standard input.", readers[0], readers[1])
+	}
+	return nil
+}
+
+func (a *app) set(ctx context.Context, request proto.Message, p *param, text string) (err error) {
+	if p.syntax == fileName {
 		if text, err = input.Text(ctx, text); err != nil {
 			return err
 		}
 	}
-	for _, parent := range p.path[:len(p.path)-1] {
-		m = m.Mutable(parent).Message()
+	for _, item := range splitList(p.field, text) {
+		if item, err = a.expand(ctx, p, item); err != nil {
+			return err
+		}
+		if err := protoform.Set(request, p.path, item); err != nil {
+			return err
+		}
 	}
-	field := p.field()
+	return nil
+}
+
+// splitList splits the value of a repeated field at its commas, unless the elements are JSON.
+func splitList(field protoreflect.FieldDescriptor, text string) []string {
+	if !field.IsList() || protoform.TakesJSON(field) {
+		return []string{text}
+	}
+	items := strings.Split(text, ",")
+	for i, item := range items {
+		items[i] = strings.TrimSpace(item)
+	}
+	return items
+}
+
+// expand replaces what only the command line understands: a name by its id, and a local or relative time
+// by an absolute one.
+func (a *app) expand(ctx context.Context, p *param, text string) (string, error) {
 	switch {
-	case field.IsMap():
-		if err := typed.AddHeaders(m.Mutable(field).Map(), text); err != nil {
-			return input.Mistake("%s, %v.", source, err)
-		}
-		return nil
-	case field.IsList():
-		for item := range strings.SplitSeq(text, ",") {
-			value, err := a.parse(ctx, p, source, strings.TrimSpace(item))
-			if err != nil {
-				return err
-			}
-			m.Mutable(field).List().Append(value)
-		}
-		return nil
-	}
-	value, err := a.parse(ctx, p, source, text)
-	if err == nil {
-		m.Set(field, value)
-	}
-	return err
-}
-
-// switchWords are what people say for a boolean, beside what strconv knows.
-var switchWords = map[string]string{"on": "true", "yes": "true", "off": "false", "no": "false"}
-
-func (a *app) parse(ctx context.Context, p *param, source, text string) (none protoreflect.Value, _ error) {
-	field := p.field()
-	switch field.Kind() {
-	case protoreflect.BoolKind:
-		on, err := strconv.ParseBool(cmp.Or(switchWords[strings.ToLower(text)], text))
-		if err != nil {
-			return none, input.Mistake("%s: %q is neither on nor off.", source, text)
-		}
-		return protoreflect.ValueOfBool(on), nil
-	case protoreflect.Int64Kind:
-		n, err := strconv.ParseInt(text, 10, 64)
-		if err != nil {
-			return none, input.Mistake("%s: %q is not a whole number.", source, text)
-		}
-		return protoreflect.ValueOfInt64(n), nil
-	case protoreflect.MessageKind:
-		m, err := parseMessage(field, source, text)
-		return protoreflect.ValueOfMessage(m), err
-	}
-	if p.kind != "" {
-		id, err := a.names.Resolve(ctx, p.kind, text)
-		return protoreflect.ValueOfString(id), err
-	}
-	return protoreflect.ValueOfString(strings.ToValidUTF8(text, "\uFFFD")), nil
-}
-
-func parseMessage(field protoreflect.FieldDescriptor, source, text string) (protoreflect.Message, error) {
-	m := remote.New(field.Message())
-	switch m.Interface().(type) {
-	case *durationpb.Duration:
-		d, err := input.Duration(text)
-		return durationpb.New(d).ProtoReflect(), err
-	case *timestamppb.Timestamp:
+	case p.kind != "":
+		return a.names.Resolve(ctx, p.kind, text)
+	case protoform.Holds(p.field, protoform.Timestamp):
 		direction := input.Ahead
-		if field.Name() == "since" {
+		if p.syntax == pastTime {
 			direction = input.Ago
 		}
 		t, err := input.Time(text, direction)
-		return timestamppb.New(t).ProtoReflect(), err
+		return t.UTC().Format(time.RFC3339Nano), err
+	case p.field.Kind() == protoreflect.StringKind:
+		return strings.ToValidUTF8(text, "\uFFFD"), nil
 	}
-	if err := protojson.Unmarshal([]byte(text), m.Interface()); err != nil {
-		cause := strings.TrimSpace(strings.TrimPrefix(err.Error(), "proto:"))
-		return m, input.Mistake("%s is not a %s in JSON: %s", source, field.Name(), cause)
+	return text, nil
+}
+
+// labelErrors rewrites a validation error to name the user's arguments and flags instead of request fields.
+func labelErrors(err error, params []*param) error {
+	invalid, ok := errors.AsType[*fault.Error](err)
+	if !ok || len(invalid.Fields) == 0 {
+		return err
 	}
-	return m, nil
+	lines := make([]string, len(invalid.Fields))
+	for i, field := range invalid.Fields {
+		lines[i] = field.Detail
+		if label := labelOf(field.Pointer, params); label != "" {
+			lines[i] = label + ": " + field.Detail
+		}
+	}
+	return fault.New(invalid.Code, strings.Join(lines, "\n"))
+}
+
+// labelOf names the param that sets the field at pointer. If several can, it names the one that was given.
+// For a file it names the file and the place within it.
+func labelOf(pointer string, params []*param) string {
+	label := strings.TrimPrefix(pointer, "/")
+	for _, p := range params {
+		inner, within := strings.CutPrefix(pointer+"/", protoform.Pointer(p.path)+"/")
+		switch {
+		case !within:
+		case len(p.values) == 0:
+			label = p.label
+		case p.syntax == fileName:
+			return strings.TrimSpace(input.NameOf(p.values[0]) + " " + strings.TrimSuffix(inner, "/"))
+		default:
+			return p.label
+		}
+	}
+	return label
 }

@@ -93,7 +93,7 @@ func (a *app) logoutCommand() *cobra.Command {
 
 func (a *app) whoamiCommand() *cobra.Command {
 	return a.command(op{
-		use: "whoami", short: "Show who you are to the server", method: v1.SessionService_GetMe_FullMethodName,
+		name: "whoami", short: "Show who you are to the server", method: v1.SessionService_GetMe_FullMethodName,
 		after: with(func(context.Context, *v1.Me) error {
 			a.tell("\nThe server is %s.", a.api.Addr())
 			return nil

@@ -4,47 +4,49 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"example.com/bothy/cmd/bothy/internal/cli/remote"
 	"example.com/bothy/cmd/bothy/internal/input"
 	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/protoform"
 )
 
-// op declares a command that is one RPC.
+// op declares a command that makes one RPC.
 type op struct {
-	// use names the command and its arguments, the optional ones in brackets.
-	use, short, long, example string
-	method                    string
-	// args holds the request field of each argument, between spaces.
-	args  string
-	flags []flag
-	// bare is the method for a call without arguments, if that is another.
-	bare string
-	// everywhere makes a list without its argument go through everything that the argument could name.
-	everywhere bool
-	// final is what cannot be undone. A person is asked first.
-	final string
-	// before completes the request, and after looks at the answer once it is printed.
-	before, after hook
-	// instead makes the call, where that takes more than sending the request.
-	instead hook
+	name, short, long, example string
+	// method is the RPC's generated FullMethodName.
+	method string
+	args   []arg
+	flags  []flag
 
-	// columns makes the answer a table: of its pages, or of the list in the field that rows names.
+	// methodWithoutArgs replaces method when no argument is given.
+	methodWithoutArgs string
+	// listsAll makes a list that is given no argument run once for every value that the argument can have.
+	listsAll bool
+	// confirm is the warning that a person must accept first, for a change that cannot be undone.
+	confirm string
+	// before completes the request. after inspects the response once it is printed.
+	before, after hook
+	// run replaces the call and the printing, as a stream needs.
+	run hook
+
+	// columns prints the response as a table: of all its pages, or of the repeated field named by rows.
 	columns, rows string
-	// secret is the field of the answer that is shown only once. It is all that a pipe gets.
+	// secret is the response field that is shown only once. A pipe gets nothing else.
 	secret string
-	// done is said to a person afterwards.
+	// done is printed on a terminal after success.
 	done string
 }
 
+// hook is called with a request or a response.
 type hook func(context.Context, proto.Message) error
 
-// with returns a hook that sees its message by type.
+// with returns a hook that receives its message with the concrete type.
 func with[M proto.Message](f func(context.Context, M) error) hook {
 	return func(ctx context.Context, m proto.Message) error { return f(ctx, m.(M)) }
 }
@@ -59,54 +61,71 @@ func preset(values proto.Message) hook {
 
 func (o op) paged() bool { return o.columns != "" && o.rows == "" }
 
+// command builds the cobra command for o.
 func (a *app) command(o op) *cobra.Command {
-	cmd := &cobra.Command{Use: o.use, Short: o.short, Example: o.example}
+	cmd := &cobra.Command{Use: o.name, Short: o.short, Example: o.example}
 	if o.long != "" {
 		cmd.Long = o.short + ".\n\n" + o.long
 	}
-	params := a.declare(cmd, o)
-	var (
-		limit uint
-		yes   bool
-	)
+	request := remote.Method(o.method).Input()
+	call := &invocation{app: a, op: o, argParams: a.addArgs(cmd, request, o.args)}
+	call.params = slices.Concat(call.argParams, a.addFlags(cmd, request, o.flags))
 	if o.paged() {
-		if cmd.Name() == "list" {
+		if o.name == "list" {
 			cmd.Aliases = []string{"ls"}
 		}
-		cmd.Flags().UintVarP(&limit, "limit", "n", 0, "stop after `N` items")
+		cmd.Flags().UintVarP(&call.limit, "limit", "n", 0, "stop after `N` items")
 	}
-	if o.final != "" {
-		cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
+	if o.confirm != "" {
+		cmd.Flags().BoolVarP(&call.confirmed, "yes", "y", false, "do not ask first")
 	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		if len(args) == 0 {
-			o.method = cmp.Or(o.bare, o.method)
-		}
-		request := remote.New(remote.Method(o.method).Input())
-		err := a.fill(ctx, request, params, args)
-		if err == nil && o.before != nil {
-			err = o.before(ctx, request.Interface())
-		}
-		if err == nil && o.final != "" && !yes {
-			err = confirm(ctx, o.final)
-		}
-		switch {
-		case err != nil:
-		case o.instead != nil:
-			err = o.instead(ctx, request.Interface())
-		case o.everywhere && len(args) == 0:
-			err = a.table(a.everywhere(ctx, o.method, request, params[0], int(limit)), o.columns)
-		case o.paged():
-			err = a.table(a.api.Items(ctx, o.method, request.Interface(), int(limit)), o.columns)
-		default:
-			err = a.call(ctx, o, request.Interface())
-		}
-		return inOwnWords(err, params)
+	cmd.RunE = func(cmd *cobra.Command, words []string) error {
+		return labelErrors(call.execute(cmd.Context(), words), call.params)
 	}
 	return cmd
 }
 
+// invocation is an op together with what its command line gave it.
+type invocation struct {
+	*app
+	op
+	// params holds those of the arguments, which argParams repeats, and then those of the flags.
+	params, argParams []*param
+	limit             uint
+	confirmed         bool
+}
+
+func (c *invocation) execute(ctx context.Context, words []string) error {
+	if len(words) == 0 {
+		c.method = cmp.Or(c.methodWithoutArgs, c.method)
+	}
+	assignArgs(c.argParams, words)
+	request := remote.New(remote.Method(c.method).Input()).Interface()
+	if err := c.fill(ctx, request, c.params); err != nil {
+		return err
+	}
+	if c.before != nil {
+		if err := c.before(ctx, request); err != nil {
+			return err
+		}
+	}
+	if c.confirm != "" && !c.confirmed {
+		if err := confirm(ctx, c.confirm); err != nil {
+			return err
+		}
+	}
+	switch {
+	case c.run != nil:
+		return c.run(ctx, request)
+	case c.listsAll && len(words) == 0:
+		return c.table(c.listAll(ctx, request, c.argParams[0]), c.columns)
+	case c.paged():
+		return c.table(c.api.Items(ctx, c.method, request, int(c.limit)), c.columns)
+	}
+	return c.call(ctx, request)
+}
+
+// confirm asks only on a terminal, so that a script needs no flag.
 func confirm(ctx context.Context, what string) error {
 	if input.Piped() {
 		return nil
@@ -118,21 +137,25 @@ func confirm(ctx context.Context, what string) error {
 	return err
 }
 
-// everywhere lists with each value that parent can have, passing over what the caller may not look into.
-func (a *app) everywhere(ctx context.Context, method string, request protoreflect.Message, parent *param, limit int) iter.Seq2[proto.Message, error] {
+// listAll runs the list once for each value that parent can have, skipping those that are forbidden.
+func (c *invocation) listAll(ctx context.Context, request proto.Message, parent *param) iter.Seq2[proto.Message, error] {
 	return func(yield func(proto.Message, error) bool) {
-		parents, err := a.names.All(ctx, parent.kind)
+		parents, err := c.names.All(ctx, parent.kind)
 		if err != nil {
 			yield(nil, err)
+			return
 		}
-		count := 0
+		var count uint
 		for _, p := range parents {
-			request.Set(parent.path[0], protoreflect.ValueOfString(p.ID))
-			for item, err := range a.api.Items(ctx, method, request.Interface(), 0) {
+			if err := protoform.Set(request, parent.path, p.ID); err != nil {
+				yield(nil, err)
+				return
+			}
+			for item, err := range c.api.Items(ctx, c.method, request, 0) {
 				if fault.Is(err, fault.Forbidden) {
 					break
 				}
-				if count++; !yield(item, err) || err != nil || count == limit {
+				if count++; !yield(item, err) || err != nil || count == c.limit {
 					return
 				}
 			}
@@ -140,19 +163,19 @@ func (a *app) everywhere(ctx context.Context, method string, request protoreflec
 	}
 }
 
-func (a *app) call(ctx context.Context, o op, request proto.Message) error {
-	answer := remote.New(remote.Method(o.method).Output())
-	if err := a.api.Invoke(ctx, o.method, request, answer.Interface()); err != nil {
+func (c *invocation) call(ctx context.Context, request proto.Message) error {
+	response := remote.New(remote.Method(c.method).Output())
+	if err := c.api.Invoke(ctx, c.method, request, response.Interface()); err != nil {
 		return err
 	}
-	if err := a.print(o, answer); err != nil {
+	if err := c.print(c.op, response); err != nil {
 		return err
 	}
-	if o.done != "" {
-		a.tell("%s", o.done)
+	if c.done != "" {
+		c.tell("%s", c.done)
 	}
-	if o.after != nil {
-		return o.after(ctx, answer.Interface())
+	if c.after != nil {
+		return c.after(ctx, response.Interface())
 	}
 	return nil
 }

@@ -3,129 +3,186 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"example.com/bothy/cmd/bothy/internal/cli/names"
-	"example.com/bothy/cmd/bothy/internal/cli/remote"
-	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/protoform"
 )
 
-// flag declares a flag that fills a field of the request.
-type flag struct {
-	// name is followed by "=" and the field, unless that is the name with underscores. A name that ends
-	// in "-file" takes the value from a file.
+// arg declares a positional argument that sets a field of the request.
+type arg struct {
+	// name is the placeholder in the usage line.
 	name string
-	// help has the placeholder of the value in backticks.
-	help string
-	// kind is what the value names, if the field does not tell.
-	kind names.Kind
-	// value is what a flag without a value puts into a field that is no boolean.
-	value string
+	// field is the path of the request's field, as [protoform.Set] takes it.
+	field string
+	// optional arguments come after the required ones.
+	optional bool
+	// variadic takes all remaining words: as the elements of a repeated field, or else joined by spaces.
+	variadic bool
+	syntax   syntax
 }
 
-// param is an argument or a flag, with what it was given. It is a [pflag.Value].
+// The arguments that several commands share.
+var (
+	agentArg        = arg{name: "AGENT", field: "agent_id"}
+	appArg          = arg{name: "APP", field: "app_id"}
+	channelArg      = arg{name: "CHANNEL", field: "channel_id"}
+	deliveryArg     = arg{name: "DELIVERY", field: "delivery_id"}
+	displayNameArg  = arg{name: "NAME", field: "display_name"}
+	grantArg        = arg{name: "GRANT", field: "grant_id"}
+	handleArg       = arg{name: "HANDLE", field: "handle"}
+	messageArg      = arg{name: "MESSAGE", field: "message_id"}
+	nameArg         = arg{name: "NAME", field: "name"}
+	runArg          = arg{name: "RUN", field: "run_id"}
+	spaceArg        = arg{name: "SPACE", field: "space_id"}
+	subscriptionArg = arg{name: "SUBSCRIPTION", field: "subscription_id"}
+	threadArg       = arg{name: "THREAD", field: "thread_id"}
+	titleArg        = arg{name: "TITLE", field: "title"}
+	userArg         = arg{name: "USER", field: "user_id"}
+	webhookArg      = arg{name: "WEBHOOK", field: "webhook_id"}
+)
+
+func optional(a arg) arg {
+	a.optional = true
+	return a
+}
+
+// usage returns the argument as the usage line shows it.
+func (a arg) usage() string {
+	text := a.name
+	if a.variadic {
+		text += "..."
+	}
+	if a.optional {
+		text = "[" + text + "]"
+	}
+	return text
+}
+
+// flag declares a flag that sets a field of the request.
+type flag struct {
+	name string
+	// field is the path of the request's field, as [protoform.Set] takes it.
+	field string
+	// help goes to pflag, which shows a word in backticks as the placeholder of the value.
+	help string
+	// kind is what the value names, where [names.ByField] does not say or is too broad.
+	kind names.Kind
+	// constant makes the flag a switch that sets the field to this value.
+	constant string
+	syntax   syntax
+}
+
+// syntax says how the text of an argument or flag becomes the field's value.
+type syntax int
+
+const (
+	// plain text is the value. For a time, a duration counts from now into the future.
+	plain syntax = iota
+	// fileName names a file that holds the value, or standard input.
+	fileName
+	// pastTime is a time for which a duration counts back from now.
+	pastTime
+)
+
+// param is an argument or flag of one command, bound to its field. It implements [pflag.Value].
 type param struct {
-	// label is what the user calls it: NAME or --name.
+	// label is what error messages call it: NAME or --name.
 	label  string
-	path   []protoreflect.FieldDescriptor
+	path   string
+	field  protoreflect.FieldDescriptor
 	kind   names.Kind
-	inFile bool
+	syntax syntax
+	// values holds what the user gave, in order.
 	values []string
 }
 
-func newParam(label string, in protoreflect.MessageDescriptor, path string) *param {
-	p := &param{label: label}
-	for name := range strings.SplitSeq(path, ".") {
-		p.path = append(p.path, in.Fields().ByName(protoreflect.Name(name)))
-		in = p.field().Message()
+// newParam panics if the request has no such field. Every command is built at start-up, so any test finds that.
+func newParam(label string, request protoreflect.MessageDescriptor, path string, syntax syntax) *param {
+	field := protoform.Lookup(request, path)
+	if field == nil {
+		panic(fmt.Sprintf("%s: %s has no field %q", label, request.FullName(), path))
 	}
-	p.kind = names.ByField[p.field().Name()]
-	return p
+	return &param{label: label, path: path, field: field, kind: names.ByField[field.Name()], syntax: syntax}
 }
 
-func (p *param) field() protoreflect.FieldDescriptor { return p.path[len(p.path)-1] }
-
-// Set implements [pflag.Value].
+// Set implements [pflag.Value]. Parsing waits until the command runs, since it may need the server or a file.
 func (p *param) Set(value string) error {
 	p.values = append(p.values, value)
 	return nil
 }
 
-// String implements [pflag.Value].
+// String implements [pflag.Value]. No flag has a default to show.
 func (*param) String() string { return "" }
 
 // Type implements [pflag.Value].
-func (p *param) Type() string { return p.field().Kind().String() }
+func (p *param) Type() string { return p.field.Kind().String() }
 
-// declare gives cmd the arguments and flags of o, and returns them with the arguments first.
-func (a *app) declare(cmd *cobra.Command, o op) (params []*param) {
-	request := remote.Method(o.method).Input()
-	words := strings.Fields(o.use)[1:]
-	for i, field := range strings.Fields(o.args) {
-		p := newParam(strings.Trim(words[i], "[]."), request, field)
-		p.inFile = p.label == "FILE"
-		params = append(params, p)
+// addArgs gives cmd its usage line, argument count and completion, and returns a param for each argument.
+func (a *app) addArgs(cmd *cobra.Command, request protoreflect.MessageDescriptor, args []arg) (params []*param) {
+	required, variadic := 0, false
+	for _, arg := range args {
+		cmd.Use += " " + arg.usage()
+		params = append(params, newParam(arg.name, request, arg.field, arg.syntax))
+		if !arg.optional {
+			required++
+		}
+		variadic = arg.variadic
 	}
-	least := len(words) - strings.Count(o.use, "[")
-	cmd.Args = cobra.RangeArgs(least, len(words))
 	switch {
-	case strings.Contains(o.use, "..."):
-		cmd.Args = cobra.MinimumNArgs(least)
-	case least == len(words):
-		cmd.Args = cobra.ExactArgs(least)
+	case variadic:
+		cmd.Args = cobra.MinimumNArgs(required)
+	case required == len(args):
+		cmd.Args = cobra.ExactArgs(required)
+	default:
+		cmd.Args = cobra.RangeArgs(required, len(args))
 	}
-	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		if len(args) >= len(words) {
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, words []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		if len(words) >= len(params) {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return a.completer(params[len(args)])(cmd, args, prefix)
-	}
-
-	for _, f := range o.flags {
-		name, field, _ := strings.Cut(f.name, "=")
-		p := newParam("--"+name, request, cmp.Or(field, strings.ReplaceAll(name, "-", "_")))
-		p.kind, p.inFile = cmp.Or(f.kind, p.kind), strings.HasSuffix(name, "-file")
-		params = append(params, p)
-		switch {
-		case f.value != "":
-			cmd.Flags().BoolFunc(name, f.help, func(given string) error {
-				if given != "true" {
-					return errors.New("it takes no value")
-				}
-				return p.Set(f.value)
-			})
-		case p.field().Kind() == protoreflect.BoolKind:
-			cmd.Flags().VarPF(p, name, "", f.help).NoOptDefVal = "true"
-		default:
-			cmd.Flags().Var(p, name, f.help)
-			_ = cmd.RegisterFlagCompletionFunc(name, a.completer(p)) // The flag was just added.
-		}
+		return a.completer(params[len(words)])(cmd, words, prefix)
 	}
 	return params
 }
 
-// inOwnWords has a refusal name the arguments and flags at fault, in place of the request's members.
-func inOwnWords(err error, params []*param) error {
-	refusal, ok := errors.AsType[*fault.Error](err)
-	if !ok || len(refusal.Fields) == 0 {
-		return err
+// assignArgs hands the words to the params of the arguments. Only a variadic last one gets more than one.
+func assignArgs(params []*param, words []string) {
+	for i, word := range words {
+		p := params[min(i, len(params)-1)]
+		p.values = append(p.values, word)
 	}
-	var lines []string
-	for _, field := range refusal.Fields {
-		label, given := strings.TrimPrefix(field.Pointer, "/"), false
-		for _, p := range params {
-			rest, within := strings.CutPrefix(field.Pointer+"/", "/"+string(p.path[0].Name())+"/")
-			if !within || given { // Of two flags for one field, the one that was given is at fault.
-				continue
-			}
-			if label, given = p.label, len(p.values) > 0; given && p.inFile {
-				label = strings.TrimSpace(p.values[0] + " " + strings.TrimSuffix(rest, "/"))
-			}
+	for _, p := range params {
+		if len(p.values) > 1 && !p.field.IsList() {
+			p.values = []string{strings.Join(p.values, " ")}
 		}
-		lines = append(lines, strings.TrimPrefix(label+": "+field.Detail, ": "))
 	}
-	return fault.New(refusal.Code, strings.Join(lines, "\n"))
+}
+
+// addFlags adds the flags to cmd, and returns a param for each.
+func (a *app) addFlags(cmd *cobra.Command, request protoreflect.MessageDescriptor, flags []flag) (params []*param) {
+	for _, f := range flags {
+		p := newParam("--"+f.name, request, f.field, f.syntax)
+		p.kind = cmp.Or(f.kind, p.kind)
+		params = append(params, p)
+		switch {
+		case f.constant != "":
+			cmd.Flags().BoolFunc(f.name, f.help, func(given string) error {
+				if given != "true" {
+					return errors.New("it takes no value")
+				}
+				return p.Set(f.constant)
+			})
+		case p.field.Kind() == protoreflect.BoolKind:
+			cmd.Flags().VarPF(p, f.name, "", f.help).NoOptDefVal = "true"
+		default:
+			cmd.Flags().Var(p, f.name, f.help)
+			_ = cmd.RegisterFlagCompletionFunc(f.name, a.completer(p)) // It fails only for an unknown flag.
+		}
+	}
+	return params
 }

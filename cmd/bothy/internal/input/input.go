@@ -47,7 +47,7 @@ func Bytes(ctx context.Context, path string) ([]byte, error) {
 	case err != nil:
 		return nil, Mistake("%v", err)
 	case len(content) > maxBytes:
-		return nil, Mistake("There are more than %d MiB in %s. Send less.", maxBytes>>20, nameOf(path))
+		return nil, Mistake("There are more than %d MiB in %s. Send less.", maxBytes>>20, NameOf(path))
 	}
 	return content, nil
 }
@@ -59,12 +59,13 @@ func Text(ctx context.Context, path string) (string, error) {
 		return "", err
 	}
 	if !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
-		return "", Mistake("The text in %s is not UTF-8. Save it as UTF-8.", nameOf(path))
+		return "", Mistake("The text in %s is not UTF-8. Save it as UTF-8.", NameOf(path))
 	}
 	return strings.TrimRight(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content)), "\n"), nil
 }
 
-func nameOf(path string) string {
+// NameOf returns what an error message calls the file at path.
+func NameOf(path string) string {
 	if path == Stdin {
 		return "standard input"
 	}
