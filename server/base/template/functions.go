@@ -21,8 +21,6 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("headers", cel.MapType(cel.StringType, cel.StringType)),
 		cel.OptionalTypes(),
 		cel.CrossTypeNumericComparisons(true),
-		cel.RegexProgramSizeLimit(maxRegexpSize),
-		cel.ASTValidators(cel.ValidateRegexLiterals()),
 		ext.Strings(),
 		ext.Bindings(),
 		textFunction("escape", 1, func(s []string) string { return escapeLines(s[0]) }),
@@ -37,7 +35,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	return guardProducts(env)
+	return guardCalls(env)
 })
 
 // ignored is the result of ignore(). Its Go type alone tells it from a string.

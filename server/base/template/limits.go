@@ -2,97 +2,120 @@ package template
 
 import (
 	"errors"
+	"strings"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/common/functions"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
+	"cel.dev/cel-go/interpreter"
 )
 
+// A run is bounded by counting its work and not by a clock, so that a busy server refuses no body that an
+// idle one takes.
 const (
 	// maxCost counts steps, and bytesPerStep bytes of text as one.
-	maxCost      = 500_000
+	maxCost      = 750_000
 	bytesPerStep = 16
+	// timeZoneCost pays for reading the rules of a zone from disk, which CEL does at each use.
+	timeZoneCost = 50
 	// maxValueSize bounds the bytes and items of any one value.
 	maxValueSize = 2 << 20
 	// maxValueDepth is far beyond the nesting of real bodies.
 	maxValueDepth = 256
-	// maxProduct bounds the work of one call that multiplies the sizes of its operands.
-	maxProduct    = 16 << 20
-	maxRegexpSize = 256
 )
 
 var errTooCostly = errors.New("it passes the cost limit. Use fewer loops and smaller parts of the body")
 
-func limits() []cel.ProgramOption {
-	sizes := types.NewSizeCalculator(types.SizeCalculatorStringUnitLength(1),
-		types.SizeCalculatorMaxDepth(maxValueDepth), types.SizeCalculatorMaxTraversal(maxValueSize))
+// sizes counts the bytes and items of a value at all depths. Lists and maps remember their count.
+var sizes = types.NewSizeCalculator(types.SizeCalculatorStringUnitLength(1),
+	types.SizeCalculatorMaxDepth(maxValueDepth), types.SizeCalculatorMaxTraversal(maxValueSize))
+
+func limits(literals patterns) []cel.ProgramOption {
 	return []cel.ProgramOption{
-		cel.CostTracking(bySize{}), cel.CostLimit(maxCost),
+		cel.CustomDecoratorV2(literals.decorate), cel.CustomDecoratorV2(chargeConstants),
+		cel.CostTracking(bySize{literals}), cel.CostLimit(maxCost),
 		cel.MemoryTracking(types.MemoryTrackerSizeCalculator(sizes)), cel.MemoryLimit(maxValueSize),
 	}
 }
 
-// bySize prices calls that the checker could not resolve. The body has no static type, so that is
-// most of them, and CEL would count each as one step however much text it copies.
-type bySize struct{}
+// chargeConstants makes a constant cost one step. CEL gives them away, even thousands in each turn of a loop.
+func chargeConstants(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+	if _, ok := step.(interpreter.InterpretableConst); ok {
+		return chargedConstant{step}, nil
+	}
+	return step, nil
+}
 
-func (bySize) CallCost(_, _ string, args []ref.Val, result ref.Val) *uint64 {
-	size := weight(result)
+type chargedConstant struct{ interpreter.InterpretableV2 }
+
+// Exec gives the constant.
+func (c chargedConstant) Exec(frame *interpreter.ExecutionFrame) ref.Val {
+	frame.CostTracker().Qualify(c.ID())
+	return c.InterpretableV2.Exec(frame)
+}
+
+// bySize prices calls by what they read and write. The body has no static type, so CEL would count most
+// of them as one step however much text they copy.
+type bySize struct{ literals patterns }
+
+// CallCost gives the steps of a call that has returned.
+func (b bySize) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint64 {
+	if failedWith(result, errTooCostly) { // A loop would go on after the error.
+		return new(uint64(maxCost + 1))
+	}
+	cost, size := uint64(1), weight(result)
 	for _, arg := range args {
 		size += weight(arg)
 	}
-	cost := 1 + size/bytesPerStep
+	switch function {
+	case overloads.TypeConvertDyn: // Most of these are the typeBounder's.
+		text, _ := result.(types.String)
+		cost, size = 0, uint64(len(text))
+	case operators.Equals, operators.NotEquals:
+		size = max(size, min(deepWeight(args[0]), deepWeight(args[1])))
+	case operators.In:
+		size = max(size, min(deepWeight(args[0])*weight(args[1]), deepWeight(args[1])))
+	case "join": // This and format() can fail at their last item, and then have no result to charge for.
+		size = max(size, deepWeight(args[0]))
+	case "format":
+		size = max(size, deepWeight(args[1])+digits(args[1]))
+	case overloads.Matches:
+		cost += b.literals.cost(args, result)
+	default:
+		if strings.HasPrefix(function, "get") && len(args) == 2 { // getHours("Europe/Berlin") and the like
+			cost += timeZoneCost
+		}
+	}
+	cost += size / bytesPerStep
 	return &cost
 }
 
+func failedWith(result ref.Val, cause error) bool {
+	failure, ok := result.(*types.Err)
+	return ok && errors.Is(failure.Unwrap(), cause)
+}
+
+// weight counts the bytes of a text, or the items at the top of a list or map.
 func weight(value ref.Val) uint64 {
 	switch v := value.(type) {
 	case types.String:
 		return uint64(len(v))
-	case traits.MutableLister: // what map() and filter() append to
-		return 0
+	case *types.Optional:
+		if v.HasValue() {
+			return weight(v.GetValue())
+		}
 	case traits.Sizer:
 		size, _ := v.Size().(types.Int)
+		if _, growing := v.(traits.MutableLister); growing {
+			// map() and filter() append without copying, but the memory limit measures their list again each time.
+			return uint64(size) / 32
+		}
 		return uint64(size)
 	}
 	return 0
 }
 
-// multipliers gives, per function, the argument whose size multiplies that of the receiver.
-var multipliers = map[string]int{"replace": 2, "join": 1, "indexOf": 1, "lastIndexOf": 1}
-
-// guardProducts makes those functions refuse beforehand. CEL charges for a call when it has
-// returned, which is too late for one that takes all memory.
-func guardProducts(env *cel.Env) (*cel.Env, error) {
-	var guarded []cel.EnvOption
-	for name, operand := range multipliers {
-		function := env.Functions()[name]
-		bindings, err := function.Bindings()
-		if err != nil {
-			return nil, err
-		}
-		for _, overload := range function.OverloadDecls() {
-			for _, binding := range bindings {
-				if binding.Operator == overload.ID() && operand < len(overload.ArgTypes()) {
-					guarded = append(guarded, cel.Function(name,
-						cel.MemberOverload(overload.ID(), overload.ArgTypes(), overload.ResultType(), guard(binding, operand))))
-				}
-			}
-		}
-	}
-	return env.Extend(guarded...)
-}
-
-func guard(original *functions.Overload, operand int) cel.OverloadOpt {
-	return cel.FunctionBinding(func(args ...ref.Val) ref.Val {
-		switch {
-		case weight(args[0])*weight(args[operand]) > maxProduct:
-			return types.WrapErr(errTooCostly)
-		case original.Binary != nil:
-			return original.Binary(args[0], args[1])
-		}
-		return original.Function(args...)
-	})
-}
+func deepWeight(value ref.Val) uint64 { return uint64(sizes.AggregateSize(value)) }

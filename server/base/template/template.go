@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
@@ -19,7 +20,7 @@ const MaxSourceBytes = 16 << 10
 
 // Program is a checked expression. It is safe for concurrent use.
 type Program struct {
-	ast     *cel.Ast
+	source  *ast.SourceInfo
 	program cel.Program
 }
 
@@ -54,19 +55,39 @@ func Compile(source string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	ast, issues := env.Compile(source)
+	parsed, issues := env.Parse(source)
 	if issues.Err() != nil {
-		first := issues.Errors()[0]
-		return nil, &Error{first.Location.Line(), first.Location.Column() + 1, first.Message}
+		return nil, firstOf(issues)
 	}
-	if kind := ast.OutputType().Kind(); !slices.Contains([]types.Kind{types.StringKind, types.MapKind, types.DynKind}, kind) {
-		return nil, &Error{1, 1, fmt.Sprintf("the result is %s; %s", ast.OutputType(), wantedResult)}
+	if err := boundTypes(env, parsed.NativeRep()); err != nil {
+		return nil, err
 	}
-	program, err := env.Program(ast, limits()...)
+	checked, issues := env.Check(parsed)
+	if issues.Err() != nil {
+		return nil, firstOf(issues)
+	}
+	if kind := checked.OutputType().Kind(); !slices.Contains([]types.Kind{types.StringKind, types.MapKind, types.DynKind}, kind) {
+		return nil, &Error{1, 1, fmt.Sprintf("the result is %s; %s", checked.OutputType(), wantedResult)}
+	}
+	literals, err := compilePatterns(checked.NativeRep())
+	if err != nil {
+		return nil, err
+	}
+	program, err := env.Program(checked, limits(literals)...)
 	if err != nil {
 		return nil, &Error{Message: err.Error()}
 	}
-	return &Program{ast, program}, nil
+	return &Program{checked.NativeRep().SourceInfo(), program}, nil
+}
+
+func firstOf(issues *cel.Issues) *Error {
+	first := issues.Errors()[0]
+	return &Error{first.Location.Line(), first.Location.Column() + 1, first.Message}
+}
+
+func errorAt(source *ast.SourceInfo, node int64, message string) *Error {
+	at := source.GetStartLocation(node)
+	return &Error{at.Line(), at.Column() + 1, message}
 }
 
 // Run evaluates the expression. It fails with an [*Error].
@@ -103,10 +124,8 @@ func (p *Program) locate(err error) error {
 	if _, ok := errors.AsType[interpreter.EvalCancelledError](err); ok {
 		return &Error{Message: errTooCostly.Error()}
 	}
-	located := &Error{Message: err.Error()}
 	if failure, ok := errors.AsType[*types.Err](err); ok {
-		at := p.ast.NativeRep().SourceInfo().GetStartLocation(failure.NodeID())
-		located.Line, located.Column = at.Line(), at.Column()+1
+		return errorAt(p.source, failure.NodeID(), err.Error())
 	}
-	return located
+	return &Error{Message: err.Error()}
 }

@@ -13,6 +13,8 @@ func TestTemplateIsCheckedWhenSaved(t *testing.T) {
 	for source, words := range map[string][]string{
 		"'a' +\n  bdy.text":            {"line 2, column 3", "bdy"},
 		"escape(body.a":                {"line 1, column 14"},
+		"headers['a'] + 1":             {"no matching overload"},
+		"shout(body)":                  {"undeclared reference"},
 		"1 + 2":                        {"the result is int"},
 		"body.a.matches('(') ? 'a':''": {"line 1"},
 		" \n":                          {"Send a CEL expression"},
@@ -71,9 +73,7 @@ func TestTemplateFailureSaysWhere(t *testing.T) {
 
 func TestTemplateCostIsBounded(t *testing.T) {
 	body := `{"s":"` + strings.Repeat("a", 60000) + `","list":[` + strings.Repeat(`"a",`, 5000) + `"a"]}`
-	doubling := func(start, step, end string) string {
-		return "cel.bind(a, " + start + ", " + strings.Repeat("cel.bind(a, "+step+", ", 40) + end + strings.Repeat(")", 41)
-	}
+	doubling := func(start, step, end string) string { return rebound(start, step, 40, end) }
 	for _, source := range []string{
 		`escape(body.list.map(a, body.list.map(b, body.list.map(c, 1))).size())`,
 		`body.s.replace("", body.s)`,
