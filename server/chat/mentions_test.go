@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 )
@@ -43,6 +44,32 @@ func TestAnyHandleIsFoundInProseAndNotInCode(t *testing.T) {
 			t.Fatalf("got %q in code", got)
 		}
 	})
+}
+
+// The size is ten times the default limit, where a quadratic parser would take many minutes.
+func TestMentionsAreFoundInLinearTime(t *testing.T) {
+	const size = 640 << 10
+	var runs strings.Builder
+	for length := 1; runs.Len() < size/2; length++ {
+		runs.WriteString(strings.Repeat("`", length) + " a")
+	}
+	for name, content := range map[string]string{
+		"nested lists":      strings.Repeat("- ", size/4) + "x" + strings.Repeat("\n", size/2),
+		"nested quotes":     strings.Repeat(">", size/2) + strings.Repeat("x\n", size/4),
+		"escaped backticks": strings.Repeat("\\``\n", size/4),
+		"unclosed spans":    "a" + runs.String() + strings.Repeat("\na", size/4),
+	} {
+		found := make(chan []string, 1)
+		go func() { found <- mentionedHandles("@sam\n\n" + content + "\n\n@robin") }()
+		select {
+		case got := <-found:
+			if !slices.Equal(got, []string{"sam", "robin"}) {
+				t.Errorf("%s: got %q", name, got)
+			}
+		case <-time.After(30 * time.Second):
+			t.Fatalf("%s: still running after 30 seconds", name)
+		}
+	}
 }
 
 func FuzzMentionedHandles(f *testing.F) {
