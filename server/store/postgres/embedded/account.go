@@ -14,8 +14,8 @@ import (
 // account is who PostgreSQL runs as. It is nil for an ordinary user, who runs it as themselves.
 type account struct{ uid, gid uint32 }
 
-// accountFor chooses for root, whom PostgreSQL refuses. The folder of an ordinary user stays theirs,
-// so that one start through sudo does not lock them out.
+// accountFor chooses an account when Bothy runs as root, which PostgreSQL refuses to. It prefers the owner of
+// dataDir, so that one start through sudo does not lock that user out.
 func accountFor(dataDir string) (*account, error) {
 	if os.Geteuid() != 0 {
 		return nil, nil
@@ -43,7 +43,7 @@ func ownerOf(path string) (account, error) {
 	return account{stat.Uid, stat.Gid}, nil
 }
 
-// adopt gives dir and all in it to the account, as is needed when it is new or root has copied it.
+// adopt makes the account the owner of dir and its contents, for a folder that root has created or copied.
 func (a *account) adopt(dir string) error {
 	if a == nil {
 		return nil
@@ -51,7 +51,7 @@ func (a *account) adopt(dir string) error {
 	if owner, err := ownerOf(dir); err != nil || owner.uid == a.uid {
 		return err
 	}
-	// Within a Root, no link that the account planted can lead elsewhere.
+	// os.Root keeps a symbolic link that the account has planted from leading outside of dir.
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -70,8 +70,8 @@ func (a *account) adopt(dir string) error {
 	return root.Lchown(".", int(a.uid), int(a.gid))
 }
 
-// command runs a program as the account, without Bothy's environment, which may hold secrets. In a
-// process group of its own it does not get the terminal's Ctrl-C before Bothy has drained.
+// command runs a program as the account, without Bothy's environment, which may hold secrets. Its own
+// process group keeps the terminal's Ctrl-C from stopping it before Bothy has drained.
 func (a *account) command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = "/"

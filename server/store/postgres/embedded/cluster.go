@@ -19,11 +19,11 @@ import (
 const (
 	homeName    = "postgres"
 	clusterName = "data"
-	// draftName is a cluster in the making. It gets its real name once it is whole.
+	// draftName is a cluster that is being created. It is renamed once it is complete.
 	draftName = "data.new"
 )
 
-// cluster is a data folder and the means to run it.
+// cluster is a PostgreSQL data folder, with the programs and the account that run it.
 type cluster struct {
 	Options
 	binDir  string
@@ -53,7 +53,7 @@ func prepare(ctx context.Context, opts Options) (*cluster, error) {
 	if err := c.account.adopt(c.home()); err != nil {
 		return nil, err
 	}
-	// The socket trusts whoever reaches it, and a copy or a volume mount may have opened the folders.
+	// The socket asks for no password, and a copy or a volume mount may have loosened the permissions.
 	if err := os.Chmod(c.home(), 0o700); err != nil {
 		return nil, fmt.Errorf("%w; run Bothy as the owner of data_dir", err)
 	}
@@ -111,10 +111,10 @@ func (c *cluster) create(ctx context.Context) error {
 	if c.Settings["fsync"] == "off" {
 		initdb.Args = append(initdb.Args, "--no-sync")
 	}
-	furnish := c.command(ctx, home, "postgres", append([]string{"--single", "-D", c.path(draftName), "-c", "exit_on_error=on"}, c.arguments()...)...)
-	furnish.Args = append(furnish.Args, "postgres")
-	furnish.Stdin = strings.NewReader(firstStatements)
-	for _, cmd := range []*exec.Cmd{initdb, furnish} {
+	configure := c.command(ctx, home, "postgres", append([]string{"--single", "-D", c.path(draftName), "-c", "exit_on_error=on"}, c.arguments()...)...)
+	configure.Args = append(configure.Args, "postgres")
+	configure.Stdin = strings.NewReader(firstStatements)
+	for _, cmd := range []*exec.Cmd{initdb, configure} {
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 		if output, err := cmd.CombinedOutput(); err != nil {
 			return errors.Join(ctx.Err(), fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), c.explain(err), output))
@@ -137,7 +137,7 @@ func (c *cluster) claim(ctx context.Context) (*os.File, error) {
 		if pid := c.readPIDFile().pid; !asked && pid > 1 {
 			asked = true
 			c.Logger.Info("waiting for the PostgreSQL of an earlier start to end", "pid", pid)
-			// The file is the account's to write, so the signal is sent with its rights alone.
+			// The account can write any process id into the file, so send the signal as the account and not as root.
 			_ = c.account.command(ctx, "/bin/sh", "-c", `kill -INT "$0"`, strconv.Itoa(pid)).Run()
 		}
 	})
@@ -150,8 +150,8 @@ func (c *cluster) command(ctx context.Context, home *os.File, program string, ar
 	return cmd
 }
 
-// path names a folder of home for those programs. Going through the inherited descriptor, an account
-// other than ours gets there although data_dir, and perhaps /root above it, stay closed to it.
+// path names a folder of home for those programs. For another account it goes through the inherited
+// descriptor, because that account may not enter data_dir or the folders above it.
 func (c *cluster) path(folder string) string {
 	if c.account != nil && runtime.GOOS == "linux" {
 		return filepath.Join("/proc/self/fd/3", folder)

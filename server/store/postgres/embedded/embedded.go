@@ -2,8 +2,8 @@
 // database.url and for tests.
 //
 // The cluster listens on a Unix socket alone, in a folder that only its owner can enter. Two locks
-// keep it safe: Bothy holds one on data_dir, and every PostgreSQL process inherits one on the folder
-// around the cluster, so that one is free exactly when the last of them has gone.
+// keep it safe: Bothy holds one on data_dir, and every PostgreSQL process inherits one on the cluster's
+// parent folder, which is therefore free exactly when the last of them has exited.
 package embedded
 
 import (

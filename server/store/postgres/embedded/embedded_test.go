@@ -4,17 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-
-	pinned "github.com/fergusstrange/embedded-postgres/v2"
 )
 
 func TestLifeOfACluster(t *testing.T) {
@@ -41,7 +38,7 @@ func TestLifeOfACluster(t *testing.T) {
 		}
 	})
 	t.Run("does not see Bothy's secrets", func(t *testing.T) {
-		if _, err := try(t, s.URL(), `COPY (SELECT) TO PROGRAM 'cat; test -z "$BOTHY_TEST_SECRET"'`); err != nil {
+		if _, err := try(t, s.URL(), `COPY (SELECT) TO PROGRAM 'read -r row; test -z "$BOTHY_TEST_SECRET"'`); err != nil {
 			t.Errorf("the environment was passed on: %v", err)
 		}
 		check(t, os.WriteFile(filepath.Join(dir, "token-pepper"), []byte("EXAMPLE"), 0o600))
@@ -95,7 +92,8 @@ func TestLifeOfACluster(t *testing.T) {
 		recall(t, start(t, Options{DataDir: copied}).URL())
 	})
 	t.Run("ignores a process id that is now another program's", func(t *testing.T) {
-		other := s.cluster.account.command(t.Context(), "/bin/sleep", "600")
+		other := s.cluster.account.command(t.Context(), "/bin/sh", "-c", "read -r forever")
+		must(other.StdinPipe())
 		check(t, other.Start())
 		defer func() { _, _ = other.Process.Kill(), other.Wait() }()
 		for _, content := range []string{"", fmt.Sprintf("%d\n/d\n0\n5432\n.\n\n\nready\n", other.Process.Pid)} {
@@ -221,54 +219,46 @@ func TestInterruptedCreation(t *testing.T) {
 	remember(t, start(t, Options{DataDir: dir}).URL())
 }
 
+// listing describes everything in dir.
+func listing(t *testing.T, dir string) string {
+	var lines strings.Builder
+	check(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		if err == nil {
+			fmt.Fprintln(&lines, path, info.Mode(), must(ownerOf(path)), info.Size(), info.ModTime())
+		}
+		return err
+	}))
+	return lines.String()
+}
+
 func TestForeignFolderIsLeftUntouched(t *testing.T) {
 	for version, want := range map[string]string{"9.6\n": "PostgreSQL 9 ", "14\n": "PostgreSQL 14", "99\n": "PostgreSQL 99", "": "PG_VERSION"} {
 		dir := t.TempDir()
 		check(t, os.MkdirAll(ClusterDir(dir), 0o755))
 		check(t, os.WriteFile(filepath.Join(ClusterDir(dir), "PG_VERSION"), []byte(version), 0o644))
-		listing := func() string { return string(must(exec.Command("ls", "-AlnR", dir).Output())) }
-		before := listing()
+		before := listing(t, dir)
 		_, err := Start(t.Context(), Options{DataDir: dir})
 		wantError(t, err, want, "untouched")
-		if after := listing(); after != before {
+		if after := listing(t, dir); after != before {
 			t.Errorf("before:\n%s\nafter:\n%s", before, after)
 		}
 	}
 }
 
 func TestFindBinariesTakesPathFirst(t *testing.T) {
-	install := func(version string) string {
+	fake := func(version string) string {
 		dir := must(filepath.EvalSymlinks(t.TempDir()))
 		for _, program := range []string{"postgres", "initdb"} {
 			check(t, os.WriteFile(filepath.Join(dir, program), []byte("#!/bin/sh\necho 'postgres (PostgreSQL) "+version+"'\n"), 0o755))
 		}
 		return dir
 	}
-	v14, v16, v18, links := install("14.2"), install("16.1"), install("18beta1"), t.TempDir()
+	v14, v16, v18, links := fake("14.2"), fake("16.1"), fake("18beta1"), t.TempDir()
 	check(t, os.Symlink(filepath.Join(v16, "postgres"), filepath.Join(links, "postgres")))
 	t.Setenv("PATH", v14+":"+links+":"+v18)
 	for major, want := range map[int]string{0: v16, 16: v16, 18: v18} {
 		if got, err := FindBinaries(t.Context(), major); got != want {
 			t.Errorf("major %d: %q, %v; want %q", major, got, err, want)
-		}
-	}
-}
-
-func TestDownloadRefusesOtherContent(t *testing.T) {
-	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "not PostgreSQL") }))
-	defer mirror.Close()
-	_, err := download(t.Context(), pinned.DownloadProvider{BaseURL: mirror.URL, CacheDir: t.TempDir()}, 17)
-	wantError(t, err, "PostgreSQL 17", "mismatch", "database.url")
-}
-
-func TestOpenToAll(t *testing.T) {
-	dir := t.TempDir()
-	program := filepath.Join(dir, "postgres")
-	check(t, os.WriteFile(program, nil, 0o700))
-	check(t, openToAll(dir))
-	for _, path := range []string{dir, program} {
-		if mode := must(os.Stat(path)).Mode().Perm(); mode != 0o755 {
-			t.Errorf("%s has mode %v", path, mode)
 		}
 	}
 }

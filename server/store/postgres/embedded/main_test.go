@@ -11,13 +11,20 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 )
 
-const parentVariable = "BOTHY_TEST_EMBEDDED_DIR"
+// The environment of a parent process.
+const (
+	parentVariable = "BOTHY_TEST_EMBEDDED_DIR"
+	// With these two it finds no PostgreSQL installed, and downloads one from a mirror.
+	mirrorVariable = "BOTHY_TEST_EMBEDDED_MIRROR"
+	cacheVariable  = "BOTHY_TEST_EMBEDDED_CACHE"
+)
 
 // TestMain doubles as a parent process that the tests can kill.
 func TestMain(m *testing.M) {
@@ -26,36 +33,69 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
+	if mirror := os.Getenv(mirrorVariable); mirror != "" {
+		usualPlaces, downloads.BaseURL, downloads.CacheDir = nil, mirror, os.Getenv(cacheVariable)
+		for major := range releases { // The mirror has one archive, which holds whatever version is installed.
+			releases[major] = releases[newestMajor]
+		}
+	}
 	s, err := Start(context.Background(), Options{DataDir: dir})
 	if err != nil {
-		fmt.Println(err)
+		fmt.Println(strings.ReplaceAll(err.Error(), "\n", " "))
 		os.Exit(1)
 	}
 	fmt.Println(s.URL())
 	_, _ = io.Copy(io.Discard, os.Stdin)
+	_ = s.Stop()
 	os.Exit(0)
 }
 
-// startParent runs a server in another process, as who, and returns once it is ready.
-func startParent(t *testing.T, who *account, dir string) (parent *exec.Cmd, url string) {
+// parent is a copy of this test binary that runs a server.
+type parent struct {
+	*exec.Cmd
+	stdin  io.Closer
+	stdout *bufio.Reader
+}
+
+// install writes a program where every user can run it.
+func install(t *testing.T, content []byte) (program string) {
+	program = filepath.Join(openDir(t), "parent")
+	// A process that another test forks meanwhile would inherit the open file, which then cannot be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	check(t, os.WriteFile(program, content, 0o755))
+	return program
+}
+
+func launch(t *testing.T, who *account, program string, env ...string) parent {
 	t.Helper()
-	program := filepath.Join(openDir(t), "parent")
-	self, err := os.ReadFile(os.Args[0])
-	check(t, err)
-	check(t, os.WriteFile(program, self, 0o755))
-	parent = who.command(t.Context(), program)
-	parent.Env = append(os.Environ(), parentVariable+"="+dir)
-	_, err = parent.StdinPipe()
-	check(t, err)
-	out, err := parent.StdoutPipe()
-	check(t, err)
-	check(t, parent.Start())
-	t.Cleanup(func() { _ = parent.Wait() })
-	line, _ := bufio.NewReader(out).ReadString('\n')
+	cmd := who.command(context.WithoutCancel(t.Context()), program)
+	cmd.Env = append(os.Environ(), env...)
+	p := parent{cmd, must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))}
+	check(t, cmd.Start())
+	t.Cleanup(p.stop)
+	return p
+}
+
+// result waits for the URL of the database, or for the reason why there is none.
+func (p parent) result() (url string, err error) {
+	line, _ := p.stdout.ReadString('\n')
 	if !strings.HasPrefix(line, "postgres://") {
-		t.Fatalf("the parent said %q", line)
+		return "", fmt.Errorf("the parent said: %s", line)
 	}
-	return parent, strings.TrimSpace(line)
+	return strings.TrimSpace(line), nil
+}
+
+func (p parent) stop() { _, _ = p.stdin.Close(), p.Wait() }
+
+// startParent runs a server in another process, as who, and returns once it is ready.
+func startParent(t *testing.T, who *account, dir string) (p parent, url string) {
+	t.Helper()
+	// With PATH, another user does not need a download of their own.
+	p = launch(t, who, install(t, must(os.ReadFile(os.Args[0]))), parentVariable+"="+dir, "PATH="+must(FindBinaries(t.Context(), 0)))
+	url, err := p.result()
+	check(t, err)
+	return p, url
 }
 
 // openDir is a temporary folder that every user can enter.

@@ -89,11 +89,11 @@ func (c *cluster) watch(pid int) (dismiss func(), err error) {
 	}, nil
 }
 
-// stop asks for a fast shutdown, and then less politely. None of the three loses a commit.
+// stop tries a fast shutdown, then an immediate one, then SIGKILL. None of them loses a commit.
 func (p *postmaster) stop() error {
 	for _, step := range []struct {
-		signal   syscall.Signal
-		patience time.Duration
+		signal  syscall.Signal
+		timeout time.Duration
 	}{{syscall.SIGINT, 30 * time.Second}, {syscall.SIGQUIT, 10 * time.Second}, {syscall.SIGKILL, 5 * time.Second}} {
 		_ = p.process.Signal(step.signal)
 		select {
@@ -102,7 +102,7 @@ func (p *postmaster) stop() error {
 				return fmt.Errorf("embedded PostgreSQL: %w", p.failure())
 			}
 			return nil
-		case <-time.After(step.patience):
+		case <-time.After(step.timeout):
 		}
 	}
 	return fmt.Errorf("embedded PostgreSQL: process %d does not end", p.process.Pid)
@@ -131,9 +131,9 @@ func (c *cluster) readPIDFile() pidFile {
 	return pidFile{pid, lines[socketDirLine], strings.TrimSpace(lines[statusLine]) == "ready"}
 }
 
-// removeStaleLocks clears what a killed postmaster of ours left, which the lock on home has shown to
-// be gone. PostgreSQL would go by the process id, and refuse to start if a zombie has it or, after a
-// reboot, another program. The file of a postmaster that someone started by hand is left to PostgreSQL.
+// removeStaleLocks removes the lock files of a killed postmaster. The caller holds the lock on home, which
+// proves that it is gone. PostgreSQL itself goes by the process id, and refuses to start if a zombie or
+// another program has that id. The files of a postmaster that was started by hand are left alone.
 func (c *cluster) removeStaleLocks() error {
 	if dir := c.readPIDFile().socketDir; dir != ownSocketDir && dir != "" {
 		return nil

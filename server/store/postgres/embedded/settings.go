@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// firstStatements furnish a new cluster, one per line. Tuning is stored in it rather than passed at
+// firstStatements set up a new cluster, one per line. Tuning is stored in it rather than passed at
 // each start, so that an operator can change it with ALTER SYSTEM. Rare, spread checkpoints keep
 // full-page writes out of the commit path, and JIT only slows statements as short as Bothy's.
 const firstStatements = `CREATE DATABASE ` + name + `
@@ -20,8 +20,8 @@ ALTER SYSTEM SET random_page_cost = 1.1
 ALTER SYSTEM SET jit = off
 `
 
-// promises are the settings that Bothy's guarantees rest on. On the command line they win over any file.
-var promises = map[string]string{
+// requiredSettings are those that Bothy's guarantees depend on. On the command line they override any file.
+var requiredSettings = map[string]string{
 	// A commit is on disk.
 	"fsync":              "on",
 	"synchronous_commit": "on",
@@ -33,8 +33,8 @@ var promises = map[string]string{
 	"unix_socket_directories": ownSocketDir,
 	"unix_socket_permissions": "0700",
 
-	// The log holds no data. Errors quote values even in their first line, and in the server's log
-	// they rank below "log"; the client that caused one still receives it.
+	// Keep users' data out of the log. Error messages quote values, and the level "log" leaves errors out.
+	// The client that caused one still receives it.
 	"log_min_messages":           "log",
 	"log_min_error_statement":    "panic",
 	"log_error_verbosity":        "terse",
@@ -52,7 +52,7 @@ var promises = map[string]string{
 const ownSocketDir = "."
 
 func (c *cluster) arguments() []string {
-	settings := maps.Clone(promises)
+	settings := maps.Clone(requiredSettings)
 	if runtime.GOOS == "darwin" {
 		// There, every other method leaves a commit in the drive's cache.
 		settings["wal_sync_method"] = "fsync_writethrough"
