@@ -21,11 +21,11 @@ type Addrs struct {
 	InternalHTTP, InternalGRPC string
 }
 
-// sockets is the bound listeners of a node.
+// sockets holds the bound listeners of a node.
 type sockets struct {
 	http, grpc                 net.Listener
 	internalHTTP, internalGRPC net.Listener
-	// tls is for the public two, and nil without a certificate.
+	// tls is for the two public listeners, and nil without a certificate.
 	tls *tls.Config
 }
 
@@ -62,19 +62,20 @@ func (s *Server) bind(ctx context.Context) (bound sockets, err error) {
 		*l.listener, *l.addr = listener, listener.Addr().String()
 	}
 
-	// The host is as it was configured, because a certificate is for a name. The port is as it was bound.
+	// Take the configured host, because a certificate is for a name, and the bound port, because 0 may be configured.
 	host, _, _ := net.SplitHostPort(cfg.ListenAddr)
 	_, port, _ := net.SplitHostPort(cmp.Or(s.Addrs.HTTP, cfg.ListenAddr))
 	s.PublicURL = strings.TrimRight(cmp.Or(cfg.PublicURL, scheme+net.JoinHostPort(host, port)), "/")
 	return bound, nil
 }
 
-// leastGateBytes leaves room for many small requests where http.max_buffered_body_bytes has been turned down.
-const leastGateBytes = 32 << 20
+// minGateBytes leaves room for many small requests even if http.max_buffered_body_bytes is set low.
+const minGateBytes = 32 << 20
 
-// openGate starts what bounds the memory that clients can take.
-func (s *Server) openGate(draining context.Context) (*admission.Gate, error) {
-	// Without this the collector lets garbage double the heap, whatever the container allows. GOMEMLIMIT wins.
+// startGate starts admission control, which bounds the connections and the memory that clients can hold.
+func (s *Server) startGate(draining context.Context) (*admission.Gate, error) {
+	// Without a limit the garbage collector lets the heap double, whatever the container allows. A GOMEMLIMIT
+	// in the environment takes precedence.
 	if _, err := memlimit.Set(); err != nil {
 		s.telemetry.Logger.Debug("no memory limit found", "error", err)
 	}
@@ -86,13 +87,13 @@ func (s *Server) openGate(draining context.Context) (*admission.Gate, error) {
 	count := func(why admission.Reason, n int64) {
 		dropped.Add(draining, n, metric.WithAttributes(attribute.String("bothy.reason", string(why))))
 	}
-	for _, why := range []admission.Reason{admission.Crowded, admission.Heavy, admission.Stalled} {
-		count(why, 0) // Prometheus would miss the first burst of a series that starts with it.
+	for _, why := range []admission.Reason{admission.TooManyConnections, admission.OverBudget, admission.Stalled} {
+		count(why, 0) // Start each series at zero, or rate() would miss its first increase.
 	}
 	gate := admission.New(admission.Options{
-		Connections: s.cfg.Server.MaxConnections, Patience: s.cfg.HTTP.ReadTimeout, Dropped: func(why admission.Reason) { count(why, 1) },
+		Connections: s.cfg.Server.MaxConnections, Timeout: s.cfg.HTTP.ReadTimeout, Dropped: func(why admission.Reason) { count(why, 1) },
 		Bodies: admission.NewBodies(int64(s.cfg.HTTP.MaxBufferedBodyBytes)),
-		Bytes:  int64(max(s.cfg.HTTP.MaxBufferedBodyBytes, 2*s.cfg.WebhookIn.MaxBodyBytes, leastGateBytes)),
+		Bytes:  int64(max(s.cfg.HTTP.MaxBufferedBodyBytes, 2*s.cfg.WebhookIn.MaxBodyBytes, minGateBytes)),
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	s.onStop(func(context.Context) error { cancel(); return nil })

@@ -27,20 +27,21 @@ const (
 	headerTimeout  = 10 * time.Second
 	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
-	// grpcWorkers is how many goroutines are kept for calls. A new one would grow its stack all over again.
+	// grpcWorkers is how many goroutines are reused for calls, which saves growing a new stack for each.
 	grpcWorkers = 128
-	// grpcOverhead is room for the members around a body, so that the chain is the one to refuse a body
+	// grpcOverhead is room for the fields around a body, so that the chain is the one to refuse a body
 	// that is a little too large, with an error that names the limit.
 	grpcOverhead = 64 << 10
-	// A call that waits for its turn holds grpcStreamWindow at most, so that must not grow as it does by default.
-	grpcStreamWindow, grpcConnWindow = 64 << 10, 1 << 20
-	// grpcReadBuffer is paid for each connection, also an idle one. A larger frame is read past it.
+	// The flow control windows are fixed, where gRPC would grow them: admission counts on a call that waits to be
+	// received holding no more than a small body.
+	grpcStreamWindow, grpcConnWindow = admission.SmallBody, 1 << 20
+	// grpcReadBuffer is small because idle connections hold one too. Larger frames bypass it.
 	grpcReadBuffer = 1 << 10
 	http2Streams   = 100
 )
 
-// front is the servers of a node.
-type front struct {
+// frontend is the HTTP and gRPC servers of a node.
+type frontend struct {
 	*Server
 	chain  *intercept.Chain
 	health *health.Server
@@ -51,8 +52,8 @@ type front struct {
 // serve answers on the sockets until the node stops.
 func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
 	draining, drain := context.WithCancel(context.Background())
-	f := &front{Server: s, health: health.NewServer()}
-	if f.gate, err = s.openGate(draining); err != nil {
+	f := &frontend{Server: s, health: health.NewServer()}
+	if f.gate, err = s.startGate(draining); err != nil {
 		drain()
 		return err
 	}
@@ -79,7 +80,7 @@ func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
 	if err != nil {
 		return err
 	}
-	f.serveHTTP(on.internalHTTP, nil, handler)
+	f.serveHTTP(on.internalHTTP, nil, nil, handler)
 	f.serveGRPC(on.internalGRPC, nil, nil, func(g reflection.GRPCServer) { s.registerInternal(g, c) })
 
 	if s.cfg.Server.Role.ServesAPI() {
@@ -91,7 +92,7 @@ func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
 		if handler, err = edge.Public(ctx, proxies, pages); err != nil {
 			return err
 		}
-		f.serveHTTP(on.http, on.tls, handler)
+		f.serveHTTP(on.http, on.tls, proxies, handler)
 		f.serveGRPC(on.grpc, on.tls, proxies, func(g reflection.GRPCServer) {
 			s.registerPublic(g, c)
 			reflection.Register(g)
@@ -102,11 +103,11 @@ func (s *Server) serve(ctx context.Context, c *core, on sockets) (err error) {
 	return nil
 }
 
-func (f *front) serveHTTP(on net.Listener, secure *tls.Config, handler http.Handler) {
-	on = f.gate.Listen(on, maxHeaderBytes+admission.SmallBody)
+func (f *frontend) serveHTTP(on net.Listener, secure *tls.Config, proxies []netip.Prefix, handler http.Handler) {
+	on = f.gate.Listen(on, maxHeaderBytes+admission.SmallBody, proxies)
 	server := &http.Server{
-		ConnState: admission.Idle, HTTP2: &http.HTTP2Config{MaxConcurrentStreams: http2Streams},
-		Handler: handler, TLSConfig: secure.Clone(), MaxHeaderBytes: maxHeaderBytes,
+		ConnState: admission.ConnState, HTTP2: &http.HTTP2Config{MaxConcurrentStreams: http2Streams},
+		Handler: admission.Handler(handler), TLSConfig: secure.Clone(), MaxHeaderBytes: maxHeaderBytes,
 		ReadHeaderTimeout: min(headerTimeout, f.cfg.HTTP.ReadTimeout), ReadTimeout: f.cfg.HTTP.ReadTimeout, IdleTimeout: idleTimeout,
 		WriteTimeout: 2*f.cfg.HTTP.ReadTimeout + f.cfg.Server.RequestTimeout, // Reading, working and writing.
 		ErrorLog:     slog.NewLogLogger(f.telemetry.Logger.Handler(), slog.LevelDebug),
@@ -119,16 +120,16 @@ func (f *front) serveHTTP(on net.Listener, secure *tls.Config, handler http.Hand
 	})
 	go func() {
 		if secure != nil {
-			f.ended(server.ServeTLS(on, "", ""))
+			f.reportFailure(server.ServeTLS(on, "", ""))
 		} else {
-			f.ended(server.Serve(on))
+			f.reportFailure(server.Serve(on))
 		}
 	}()
 }
 
-func (f *front) serveGRPC(on net.Listener, secure *tls.Config, proxies []netip.Prefix, register func(reflection.GRPCServer)) {
+func (f *frontend) serveGRPC(on net.Listener, secure *tls.Config, proxies []netip.Prefix, register func(reflection.GRPCServer)) {
 	largest := max(f.chain.BodyLimit.Bytes, f.chain.HookBodyLimit.Bytes) + grpcOverhead
-	on = f.gate.Listen(on, largest)
+	on = f.gate.Listen(on, largest, proxies)
 	options := []grpc.ServerOption{
 		grpc.UnaryInterceptor(f.chain.Unary(proxies)), grpc.ChainStreamInterceptor(f.chain.Stream(proxies)),
 		grpc.NumStreamWorkers(grpcWorkers),
@@ -150,10 +151,11 @@ func (f *front) serveGRPC(on net.Listener, secure *tls.Config, proxies []netip.P
 		server.GracefulStop()
 		return nil
 	})
-	go func() { f.ended(server.Serve(on)) }()
+	go func() { f.reportFailure(server.Serve(on)) }()
 }
 
-func (f *front) ended(err error) {
+// reportFailure passes on the error of a server that has stopped by itself. Only the first is kept.
+func (f *frontend) reportFailure(err error) {
 	if err == nil || errors.Is(err, http.ErrServerClosed) || errors.Is(err, grpc.ErrServerStopped) {
 		return
 	}

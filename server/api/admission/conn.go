@@ -1,129 +1,157 @@
 package admission
 
 import (
-	"context"
+	"cmp"
 	"net"
 	"net/http"
+	"net/netip"
 	"slices"
 	"sync"
-
-	"google.golang.org/grpc/peer"
 )
 
 const (
-	// callBytes stands for the stack and the bookkeeping of a call whose request is awaited.
+	// callBytes estimates the stack and bookkeeping of a call that is waiting for its request.
 	callBytes = 16 << 10
-	// writeBytes is the most that is written at once, so that a slow reader is not taken for a stalled one.
+	// writeBytes is the most that is written at once, so that a slow reader shows progress and is not dropped.
 	writeBytes = 256 << 10
-	// readAtOnce is how many gRPC requests of one connection are received side by side.
-	readAtOnce = 4
 )
 
-// Conn is a connection behind a [Gate]. Its server tells it of its calls, because the gate cannot see
-// where a request ends.
-type Conn struct {
+// conn is a connection behind a [Gate].
+type conn struct {
 	net.Conn
 	tcp      *net.TCPConn
 	listener *listener
-	source   *source
-	reading  chan struct{}
+	// peer is the other end, and the only client unless that is a trusted proxy.
+	peer *Client
+	// proxy is the peer's address if it is a trusted proxy.
+	proxy netip.Addr
+	// reading holds a slot for each gRPC request of the peer that is being received.
+	reading chan struct{}
+
+	// Changing these two takes both the gate's lock and mu, so either is enough to read them.
+	// forwarded is the clients that a proxy is using the connection for, by source key.
+	forwarded map[string]*Client
+	// owner is charged for the connection and its unfinished requests.
+	owner *Client
 
 	mu    sync.Mutex
 	state state
+	// backlogged is the clients with unsent bytes, which add up to those of state.
+	backlogged []*Client
 }
 
 // state is what a connection holds. Its times are in the gate's ticks.
 type state struct {
-	// calls is how many are under way, and arriving how many of those still wait for their request.
-	calls, arriving int64
+	// calls counts the calls in progress, arriving those of them that wait for their request, and queued those
+	// of the arriving that flow control keeps from sending more than [SmallBody].
+	calls, arriving, queued int64
 
-	// read is the bytes that came in and belong to no finished request yet.
+	// read is the bytes received for requests that are not complete yet.
 	read int64
-	// expected is the buffer space that was set aside for the rest of those requests.
+	// expected is the buffer space allocated in advance for those requests.
 	expected int64
-	// unfinished is the memory of requests that have not wholly arrived. It follows from the fields above.
+	// unfinished is the memory that those requests take. It is derived from the fields above.
 	unfinished int64
-	// unsent is the bytes of answers that the client has not taken.
+	// unsent is the bytes of responses that the client has not read.
 	unsent int64
 
 	// activeAt is when anything was last read or written.
 	activeAt int64
-	// wroteAt is when the unsent answers last moved.
+	// wroteAt is when the unsent responses last made progress.
 	wroteAt int64
-	// arrivedAt is when the wait for the arriving requests began, or one of them was last complete.
+	// arrivedAt is when the wait for the arriving requests began, or one of them last completed.
 	arrivedAt int64
 
 	closed bool
 }
 
-// busy reports whether the node is working on a call, so that silence is not the client's fault.
+// busy reports whether the node is working on a call, in which case the client has reason to be silent.
 func (s state) busy() bool { return s.calls > s.arriving }
 
-// address leads back to the connection: it is all that both kinds of server pass on to a handler.
-type address struct {
+func (s *state) addUnsent(bytes, now int64) {
+	if s.unsent == 0 {
+		s.wroteAt = now
+	}
+	s.unsent += bytes
+}
+
+// localAddr carries the connection to handlers, since both kinds of server put the local address in the context.
+type localAddr struct {
 	net.Addr
-	conn *Conn
+	conn *conn
 }
 
 // LocalAddr implements [net.Conn].
-func (c *Conn) LocalAddr() net.Addr { return address{c.Conn.LocalAddr(), c} }
+func (c *conn) LocalAddr() net.Addr { return localAddr{c.Conn.LocalAddr(), c} }
 
-// From returns the connection of an HTTP request or a gRPC call.
-func From(ctx context.Context) *Conn {
-	if a, ok := ctx.Value(http.LocalAddrContextKey).(address); ok {
-		return a.conn
-	}
-	p, _ := peer.FromContext(ctx)
-	return p.LocalAddr.(address).conn
-}
-
-// Idle is for [http.Server.ConnState]: between requests, a connection holds nothing.
-func Idle(conn net.Conn, now http.ConnState) {
+// ConnState is for [http.Server.ConnState]. It notes that a connection holds nothing between requests.
+func ConnState(conn net.Conn, now http.ConnState) {
 	if now == http.StateIdle {
-		conn.LocalAddr().(address).conn.change(func(s *state) { s.read, s.unsent = 0, 0 })
+		conn.LocalAddr().(localAddr).conn.update(func(s *state) { s.read, s.unsent = 0, 0 })
 	}
 }
 
-func (c *Conn) snapshot() state {
+func (c *conn) now() int64 { return c.listener.gate.now.Load() }
+
+func (c *conn) snapshot() state {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.state
 }
 
-// change applies fn, and passes the difference on to the sums of the address and of the gate.
-func (c *Conn) change(fn func(*state)) {
+// update applies fn, and adds the difference to the totals of the clients' addresses and of the gate.
+func (c *conn) update(fn func(*state)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s := &c.state
+	s, g := &c.state, c.listener.gate
 	unfinished, unsent := s.unfinished, s.unsent
 	fn(s)
-	s.read = min(s.read, max(s.arriving, 1)*c.listener.requestBytes)
+	// read also collects framing and the bytes of abandoned requests, so cap it at what can really be held.
+	s.read = min(s.read, max(s.arriving-s.queued, 1)*c.listener.requestBytes+s.queued*SmallBody)
 	s.unfinished = max(s.read, s.expected) + s.arriving*callBytes
 	if s.closed {
 		s.unfinished, s.unsent = 0, 0
 	}
-	for _, sum := range [...]*load{&c.source.load, &c.listener.gate.load} {
-		if s.unfinished != unfinished {
-			sum.unfinished.Add(s.unfinished - unfinished)
-		}
-		if s.unsent != unsent {
-			sum.unsent.Add(s.unsent - unsent)
-		}
+	if delta := s.unfinished - unfinished; delta != 0 {
+		c.owner.source.unfinished.Add(delta)
+		g.unfinished.Add(delta)
+	}
+	if delta := s.unsent - unsent; delta != 0 {
+		g.unsent.Add(delta)
+	}
+	c.apportionUnsent()
+}
+
+// apportionUnsent makes the clients' unsent bytes add up to the connection's again.
+//
+// The gate cannot see which stream of a shared connection a write belongs to. It credits the smallest backlog
+// first: HTTP/2 serves in rotation all streams that are being read, so what remains belongs to those that are not.
+func (c *conn) apportionUnsent() {
+	written := -c.state.unsent
+	for _, client := range c.backlogged {
+		written += client.unsent
+	}
+	if written < 0 {
+		c.owner.charge(-written)
+	}
+	for written > 0 {
+		client := slices.MinFunc(c.backlogged, func(a, b *Client) int { return cmp.Compare(a.unsent, b.unsent) })
+		credit := min(written, client.unsent)
+		client.charge(-credit)
+		written -= credit
 	}
 }
 
-// grow is change for what may take the gate past its limit.
-func (c *Conn) grow(fn func(*state)) {
-	c.change(fn)
+// grow is update for a change that may take the unfinished requests over their budget.
+func (c *conn) grow(fn func(*state)) {
+	c.update(fn)
 	if g := c.listener.gate; g.unfinished.Load() > g.Bytes {
 		g.shed()
 	}
 }
 
-func (c *Conn) now() int64 { return c.listener.gate.now.Load() }
-
 // Read implements [net.Conn].
-func (c *Conn) Read(p []byte) (int, error) {
+func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if n > 0 {
 		c.grow(func(s *state) { s.read, s.activeAt = s.read+int64(n), c.now() })
@@ -132,14 +160,15 @@ func (c *Conn) Read(p []byte) (int, error) {
 }
 
 // Write implements [net.Conn].
-func (c *Conn) Write(p []byte) (written int, err error) {
+func (c *conn) Write(p []byte) (written int, err error) {
 	for part := range slices.Chunk(p, writeBytes) {
-		c.change(func(s *state) { s.owe(max(int64(len(p)-written)-s.unsent, 0), c.now()) })
+		// Count only what [Client.AddUnsent] has not announced already.
+		c.update(func(s *state) { s.addUnsent(max(int64(len(p)-written)-s.unsent, 0), c.now()) })
 		n, err := c.Conn.Write(part)
 		written += n
-		c.change(func(s *state) {
+		c.update(func(s *state) {
 			s.unsent, s.wroteAt, s.activeAt = max(s.unsent-int64(n), 0), c.now(), c.now()
-			if s.arriving == 0 { // What has been answered is not held any more.
+			if s.arriving == 0 { // A request that is being answered is no longer held.
 				s.read = 0
 			}
 		})
@@ -150,54 +179,14 @@ func (c *Conn) Write(p []byte) (written int, err error) {
 	return written, nil
 }
 
-func (s *state) owe(bytes, now int64) {
-	if s.unsent == 0 {
-		s.wroteAt = now
-	}
-	s.unsent += bytes
-}
-
-// CloseWrite lets an HTTP server end an early answer so that the client can still read it.
-func (c *Conn) CloseWrite() error { return c.tcp.CloseWrite() }
+// CloseWrite lets an HTTP server half-close after an early response, so that the client can still read it.
+func (c *conn) CloseWrite() error { return c.tcp.CloseWrite() }
 
 // Close implements [net.Conn].
-func (c *Conn) Close() error {
+func (c *conn) Close() error {
 	g := c.listener.gate
 	g.mu.Lock()
 	g.forget(c)
 	g.mu.Unlock()
 	return c.Conn.Close()
 }
-
-// Begin notes a call until [Conn.End]. While the node works on one, its connection does not give way to another.
-func (c *Conn) Begin() { c.change(func(s *state) { s.calls++ }) }
-
-// End ends what [Conn.Begin] began.
-func (c *Conn) End() { c.change(func(s *state) { s.calls-- }) }
-
-// Receive runs read, which waits for a request and returns its size. expected is the memory that read takes
-// up front.
-func (c *Conn) Receive(expected int64, read func() int64) {
-	c.grow(func(s *state) {
-		if s.arriving == 0 {
-			s.arrivedAt = c.now()
-		}
-		s.arriving, s.expected = s.arriving+1, s.expected+expected
-	})
-	var size int64
-	defer func() {
-		c.change(func(s *state) {
-			s.arriving, s.expected, s.read, s.arrivedAt = s.arriving-1, s.expected-expected, max(s.read-size, 0), c.now()
-			if s.arriving == 0 {
-				s.read = 0
-			}
-		})
-	}()
-	size = read()
-}
-
-// AddUnsent notes an answer that is about to be written.
-func (c *Conn) AddUnsent(bytes int) { c.change(func(s *state) { s.owe(int64(bytes), c.now()) }) }
-
-// Backlogged reports whether the client's address has left so much untaken that it should be given no more.
-func (c *Conn) Backlogged() bool { return c.source.unsent.Load() > c.listener.gate.Bytes/2 }
