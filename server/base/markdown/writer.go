@@ -38,8 +38,14 @@ func (w *Writer) Source(s string) string {
 	if w.Room() < 0 {
 		return ""
 	}
-	return Shorten(s, 8*w.limit+longURL)
+	return Shorten(s, w.maxSource())
 }
+
+// Overflows reports whether a block that has grown to size bytes is sure to be cut, so that the rest of it
+// need not be made. It leaves the same margin as [Writer.Source].
+func (w *Writer) Overflows(size int) bool { return w.Room() < 0 || size > w.maxSource() }
+
+func (w *Writer) maxSource() int { return 8*w.limit + longURL }
 
 // Len is the number of bytes written so far.
 func (w *Writer) Len() int { return w.text.Len() }

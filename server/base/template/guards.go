@@ -15,7 +15,9 @@ const maxCallWork = 16 << 20
 
 // callWork estimates the work of the functions that can do far more than read their arguments.
 var callWork = map[string]func(args []ref.Val) uint64{
-	"replace":     receiverTimes(2),
+	"contains":    searchWork,
+	"split":       searchWork,
+	"replace":     func(args []ref.Val) uint64 { return searchWork(args) + receiverTimes(2)(args) },
 	"join":        receiverTimes(1),
 	"indexOf":     receiverTimes(1),
 	"lastIndexOf": receiverTimes(1),
@@ -29,6 +31,14 @@ func receiverTimes(operand int) func([]ref.Val) uint64 {
 		}
 		return weight(args[0]) * weight(args[operand])
 	}
+}
+
+// searchWork is the worst that Go's search for a text can do: to compare all of it at every position,
+// which goes quickly but is quadratic.
+func searchWork(args []ref.Val) uint64 {
+	const bytesAtOnce = 256
+	text, part := weight(args[0]), weight(args[1])
+	return (max(text, part) - part) * (part / bytesAtOnce)
 }
 
 // digits counts the places that the doubles in a value take without an exponent: 1e308 has over 300.

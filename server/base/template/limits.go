@@ -78,6 +78,8 @@ func (b bySize) CallCost(function, _ string, args []ref.Val, result ref.Val) *ui
 		size = max(size, min(deepWeight(args[0]), deepWeight(args[1])))
 	case operators.In:
 		size = max(size, min(deepWeight(args[0])*weight(args[1]), deepWeight(args[1])))
+	case overloads.Contains, "split", "replace":
+		size += searchWork(args)
 	case "join": // This and format() can fail at their last item, and then have no result to charge for.
 		size = max(size, deepWeight(args[0]))
 	case "format":

@@ -61,13 +61,19 @@ func (p page) fields(list loose.Value, nameMember string) {
 	p.Block(lines...)
 }
 
-// each renders the items of a list and joins those that give something.
-func each(list loose.Value, separator string, render func(loose.Value) string) string {
-	parts := make([]string, 0, list.Len())
+// each renders the items of a list and joins those that give something, as far as they can be shown.
+func (p page) each(list loose.Value, separator string, render func(loose.Value) string) string {
+	var parts []string
+	size := 0
 	for item := range list.Items() {
-		parts = append(parts, render(item))
+		if p.Overflows(size) {
+			break
+		}
+		if part := render(item); part != "" {
+			parts, size = append(parts, part), size+len(part)
+		}
 	}
-	return markdown.Join(separator, parts...)
+	return strings.Join(parts, separator)
 }
 
 // beside separates things that the other service shows side by side.

@@ -26,7 +26,7 @@ func Discord(body loose.Value, limit int) string {
 		p.Block(p.label(embed.Text("footer", "text"), ""))
 	}
 	for row := range body.Get("components").Items() {
-		p.Block(each(row.Get("components"), beside, func(button loose.Value) string {
+		p.Block(p.each(row.Get("components"), beside, func(button loose.Value) string {
 			return p.link(button.Text("label"), button.Text("url"))
 		}))
 	}

@@ -44,7 +44,7 @@ func (p page) attachment(a loose.Value, messageText string) {
 	if fallback := a.Text("fallback"); p.Len() == start && fallback != messageText {
 		p.Block(p.markup(fallback))
 	}
-	p.Block(markdown.Join(beside, p.link("Image", a.Text("image_url")), each(a.Get("actions"), beside, p.element)))
+	p.Block(markdown.Join(beside, p.link("Image", a.Text("image_url")), p.each(a.Get("actions"), beside, p.element)))
 	p.Block(p.markup(a.Text("footer")))
 }
 
@@ -92,8 +92,8 @@ func (p page) block(b loose.Value) {
 		for field := range b.Get("fields").Items() {
 			p.Block(p.text(field))
 		}
-		p.Block(each(b.Get("elements"), beside, p.contextElement))
-		p.Block(markdown.Join(beside, p.element(b.Get("accessory")), each(b.Get("actions"), beside, p.element)))
+		p.Block(p.each(b.Get("elements"), beside, p.contextElement))
+		p.Block(markdown.Join(beside, p.element(b.Get("accessory")), p.each(b.Get("actions"), beside, p.element)))
 		p.blocks(b.Get("child_blocks").Or(b.Get("blocks")))
 	}
 }
@@ -126,7 +126,7 @@ func (p page) element(e loose.Value) string {
 			cmp.Or(e.Text("title_url"), e.Text("video_url"), e.Text("image_url"), e.Text("slack_file", "url")),
 		)
 	case "overflow":
-		return each(e.Get("options"), beside, p.button)
+		return p.each(e.Get("options"), beside, p.button)
 	}
 	return p.button(e)
 }

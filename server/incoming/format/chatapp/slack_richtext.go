@@ -16,20 +16,23 @@ const maxListIndent = 8
 func (p page) richText(block loose.Value) {
 	// Slack sends each level of a list as a list of its own.
 	var list []string
-	level := -1
+	level, size := -1, 0
 	for part := range block.Get("elements").Items() {
+		if p.Overflows(size) {
+			break
+		}
 		if part.Get("type").Is("rich_text_list") {
 			indent := max(0, min(part.Int("indent"), level+1, maxListIndent))
 			if items := p.richList(part, indent); items != "" {
-				list, level = append(list, items), indent
+				list, level, size = append(list, items), indent, size+len(items)
 			}
 			continue
 		}
 		p.Block(list...)
-		list, level = nil, -1
+		list, level, size = nil, -1, 0
 		switch part.Text("type") {
 		case "rich_text_preformatted":
-			p.Block(markdown.CodeBlock("", each(part.Get("elements"), "", p.spanText)))
+			p.Block(markdown.CodeBlock("", p.each(part.Get("elements"), "", p.spanText)))
 		case "rich_text_quote":
 			p.Block(markdown.Quote(p.spans(part, anywhere)))
 		default:
@@ -42,7 +45,7 @@ func (p page) richText(block loose.Value) {
 func (p page) richList(list loose.Value, level int) string {
 	indent, ordered := strings.Repeat("    ", level), list.Get("style").Is("ordered")
 	number := max(0, list.Int("offset"))
-	return each(list.Get("elements"), "\n", func(item loose.Value) string {
+	return p.each(list.Get("elements"), "\n", func(item loose.Value) string {
 		marker := "- "
 		if number++; ordered {
 			marker = strconv.Itoa(number) + ". "
@@ -61,15 +64,19 @@ func (p page) table(rows loose.Value) {
 		columns = max(columns, row.Len())
 	}
 	var lines []string
+	size := 0
 	for row := range rows.Items() {
+		if p.Overflows(size) {
+			break
+		}
 		if row.Len() == 0 {
 			continue
 		}
-		line := "|" + each(row, "", func(cell loose.Value) string { return " " + p.cell(cell) + " |" })
+		line := "|" + p.each(row, "", func(cell loose.Value) string { return " " + p.cell(cell) + " |" })
 		if lines == nil { // Markdown drops cells that have no head
 			line += strings.Repeat(" |", columns-row.Len()) + "\n|" + strings.Repeat("---|", columns)
 		}
-		lines = append(lines, line)
+		lines, size = append(lines, line), size+len(line)
 	}
 	p.Block(lines...)
 }
@@ -78,9 +85,9 @@ func (p page) cell(cell loose.Value) string {
 	if !cell.Get("elements").Present() {
 		return markdown.Escape(p.dialect.Decode(cmp.Or(plainText(cell), cell.Text("value"))))
 	}
-	return markdown.OneLine(each(cell.Get("elements"), " ", func(part loose.Value) string {
+	return markdown.OneLine(p.each(cell.Get("elements"), " ", func(part loose.Value) string {
 		if part.Get("type").Is("rich_text_list") {
-			return each(part.Get("elements"), ", ", func(item loose.Value) string { return p.spans(item, inCell) })
+			return p.each(part.Get("elements"), ", ", func(item loose.Value) string { return p.spans(item, inCell) })
 		}
 		return p.spans(part, inCell)
 	}))
@@ -108,7 +115,10 @@ func (p page) spans(section loose.Value, where place) string {
 		current  style
 	)
 	for e := range section.Get("elements").Items() {
-		text, s := p.spanText(e), e.Get("style")
+		if p.Overflows(out.Len() + run.Len()) {
+			break
+		}
+		text, s := p.Source(p.spanText(e)), e.Get("style")
 		if text == "" {
 			continue
 		}

@@ -128,6 +128,8 @@ func (h hub) release() Event {
 }
 
 func releaseLink(tag, title, url string) string {
+	// Searching one long text for another can take quadratic time.
+	tag, title = markdown.Clip(tag, maxNameChars), markdown.Clip(title, maxNameChars)
 	switch {
 	case strings.Contains(title, tag):
 		tag = title

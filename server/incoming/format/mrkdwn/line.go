@@ -1,6 +1,7 @@
 package mrkdwn
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,6 +18,8 @@ type line struct {
 	out     []byte
 	// bold and struck are one past the position in out of a mark that waits for its partner, or zero.
 	bold, struck int
+	// unclosed has the lengths of the runs of backticks that do not come again.
+	unclosed []int
 }
 
 func (d Dialect) appendLine(out []byte, s string) []byte {
@@ -96,20 +99,22 @@ func (l *line) after(size int) rune {
 
 func runLength(s string) int { return len(s) - len(strings.TrimLeft(s, s[:1])) }
 
-// code looks for a closing run of the same length. Runs are at most two long, as fences are gone, so
-// the search fails at most twice in a line.
+// code looks for a closing run of the same length. A search that has failed is not repeated, and runs are
+// at most two long, as fences are gone.
 func (l *line) code(rest string) int {
 	size := runLength(rest)
-	for end := size; ; {
+	for end := size; !slices.Contains(l.unclosed, size); {
 		next := strings.IndexByte(rest[end:], '`')
 		if next < 0 {
-			return l.write(size, strings.Repeat("\\`", size))
+			l.unclosed = append(l.unclosed, size)
+			break
 		}
 		closing := runLength(rest[end+next:])
 		if end += next + closing; closing == size {
 			return l.write(end, l.dialect.Decode(rest[:end]))
 		}
 	}
+	return l.write(size, strings.Repeat("\\`", size))
 }
 
 // mark handles Slack's *bold* and ~struck~. An opening mark is written escaped, which takes the same
