@@ -5,8 +5,8 @@
 //	manifest.json        versions, and the tables with their columns
 //	token-pepper         the two secrets, as their files hold them
 //	webhook-master-key
-//	tables/NAME/000001   whole rows in COPY's text format, in parts, since tar needs each size first
-//	rows.json            the number of rows per table; it comes last, and so marks the archive as whole
+//	tables/NAME/000001   rows in COPY's text format, split into parts because tar needs each size up front
+//	rows.json            the number of rows per table; written last, so a truncated archive lacks it
 //
 // It holds no DDL. The migrations build the schema, so it fits every PostgreSQL that Bothy supports.
 package backup
@@ -36,7 +36,7 @@ const (
 )
 
 const (
-	// layout rises when an older Bothy could misread an archive.
+	// layout is the version of the archive format. Raise it when an older Bothy could misread an archive.
 	layout = 1
 	// maxSmallEntry bounds the entries that are read into memory.
 	maxSmallEntry = 1 << 20
@@ -52,7 +52,8 @@ var (
 type Manifest struct {
 	Layout    int       `json:"layout"`
 	CreatedAt time.Time `json:"created_at"`
-	// Bothy and PostgreSQL are the versions that made it. Only Schema decides where it fits.
+	// Bothy and PostgreSQL are the versions that made the backup, for information only. Schema is the
+	// migration version, which decides whether a Bothy can restore it.
 	Bothy      string `json:"bothy"`
 	PostgreSQL string `json:"postgresql"`
 	Schema     int64  `json:"schema"`
@@ -64,7 +65,7 @@ type Manifest struct {
 // Rows holds the number of rows in each table.
 type Rows map[string]int64
 
-// Archive is a backup of which the beginning has been read.
+// Archive is an open backup. Its manifest and secrets have been read, and its tables have not.
 type Archive struct {
 	Manifest
 	Keys instance.Keys
@@ -73,7 +74,8 @@ type Archive struct {
 	entries  *tar.Reader
 }
 
-// Open reads the manifest and the secrets. Damage further on shows only in [Archive.Restore].
+// Open reads the manifest and the secrets. The rest is streamed, so only [Archive.Restore] detects
+// damage in it.
 func Open(r io.Reader) (*Archive, error) {
 	unzipped, err := gzip.NewReader(r)
 	if errors.Is(err, gzip.ErrHeader) {
@@ -118,8 +120,8 @@ func (a *Archive) key(entry string) (key secret.Key, err error) {
 	return key, nil
 }
 
-// eachPart calls load with every part of every table, and returns the number of rows that the archive
-// claims. It succeeds only if the archive was whole.
+// eachPart calls load with every part of every table, and returns the row counts recorded in the archive.
+// It fails if the archive is truncated or its checksum is wrong.
 func (a *Archive) eachPart(load func(table string, rows io.Reader) error) (Rows, error) {
 	for {
 		header, err := a.entries.Next()
@@ -140,7 +142,7 @@ func (a *Archive) eachPart(load func(table string, rows io.Reader) error) (Rows,
 	}
 }
 
-// verify reads to the end, where gzip keeps the length and checksum of all that came before.
+// verify reads the rest of the stream, because gzip checks its length and checksum only at the end.
 func (a *Archive) verify() error {
 	if _, err := io.Copy(io.Discard, a.unzipped); err != nil {
 		return damaged(err)

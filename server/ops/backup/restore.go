@@ -17,8 +17,9 @@ import (
 	"example.com/bothy/server/store/eventlog"
 )
 
-// stagingSchema is where a restore builds the instance, out of every node's sight. Migrations commit
-// one by one, so a transaction could not span the work; one that moves the result into place can.
+// stagingSchema is where a restore builds the instance, invisible to nodes. Each migration commits by
+// itself, so the whole restore cannot be one transaction. Moving the result into place can, which makes
+// the restore atomic.
 const stagingSchema = "bothy_restoring"
 
 // ErrUsed means that the database already has Bothy's tables.
@@ -51,9 +52,9 @@ func errClock(now time.Time) error {
 	return fmt.Errorf("this machine's clock says %s, which does not fit the backup's. Set it right: the next seq is derived from it", now.UTC().Format(time.RFC3339))
 }
 
-// Restore builds the instance in conn's database, which must hold none, and brings it to the newest
-// schema. finish runs last in the transaction that makes it visible. Unless that commits, the database
-// stays as it was. The caller must close conn, for which starting nodes wait.
+// Restore builds the instance in conn's database, which must hold none, and migrates it to the newest
+// schema. finish runs last in the transaction that makes the instance visible. Unless that commits, the
+// database is unchanged. conn keeps the migration lock, so no node can start until the caller closes it.
 func (a *Archive) Restore(ctx context.Context, conn *pgx.Conn, now func() time.Time, finish eventlog.Step) (done Restored, err error) {
 	if err := a.Fits(now()); err != nil {
 		return done, err
@@ -64,7 +65,7 @@ func (a *Archive) Restore(ctx context.Context, conn *pgx.Conn, now func() time.T
 	if err := Vacant(ctx, conn); err != nil {
 		return done, err
 	}
-	// What a killed restore has left goes first.
+	// A restore that was killed may have left its staging schema behind.
 	if _, err := conn.Exec(ctx, dropStaging+"; CREATE SCHEMA "+stagingSchema); err != nil {
 		return done, fmt.Errorf("%w. Restore as the owner of the database", err)
 	}
@@ -78,7 +79,7 @@ func (a *Archive) Restore(ctx context.Context, conn *pgx.Conn, now func() time.T
 	}
 
 	err = pgx.BeginFunc(ctx, conn, func(move pgx.Tx) error {
-		if _, err := conn.Exec(ctx, patient); err != nil {
+		if _, err := conn.Exec(ctx, bulkSettings); err != nil {
 			return err
 		}
 		if err := runScript(ctx, conn, moveIntoPlace); err != nil {
@@ -112,8 +113,8 @@ func Vacant(ctx context.Context, conn *pgx.Conn) error {
 
 const dropStaging = "DROP SCHEMA IF EXISTS " + stagingSchema + " CASCADE"
 
-// discard frees the space of a failed restore, on a new connection, since an interrupt closes the old.
-// If that fails too, the next restore does it.
+// discard drops the staging schema of a failed restore. It uses a new connection because cancelling a
+// query closes the old one. Errors are ignored, since the next restore drops the schema too.
 func discard(ctx context.Context, cfg *pgx.ConnConfig) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
@@ -123,17 +124,19 @@ func discard(ctx context.Context, cfg *pgx.ConnConfig) {
 	}
 }
 
-// moveIntoPlace takes functions first, because their names include those of types, and sequences last,
-// because most have gone along with their table by then.
+// moveIntoPlace generates the statements that move every staged object to the target schema. Functions go
+// first, because their signatures name types that are about to move. Sequences go last, with IF EXISTS,
+// because one that a table owns moves with that table.
 const moveIntoPlace = `
 	SELECT format('ALTER %s %s %s SET SCHEMA %I', type, CASE type WHEN 'sequence' THEN 'IF EXISTS' END, identity, current_schema())
 	FROM pg_depend, pg_identify_object(classid, objid, 0)
 	WHERE refclassid = 'pg_namespace'::regclass AND refobjid = '` + stagingSchema + `'::regnamespace
 	ORDER BY type <> 'function', type = 'sequence'`
 
-// resume moves seq past all that was handed out after the backup, also by earlier restores of it. Only the
-// clock knows of those: seq becomes the Unix time in microseconds, which no instance outruns and which
-// stays exact in a float64 until the year 2255. The rights version follows, so that no cache survives.
+// resume advances seq past every value issued since the backup, by the original instance or by an earlier
+// restore, so that no reader sees one seq for two events. The backup cannot know those values, so seq jumps
+// to the Unix time in microseconds: no instance writes a million events a second, and the number stays
+// exact in a float64 until the year 2255. The same statement invalidates every cache.
 func (a *Archive) resume(ctx context.Context, tx *eventlog.Tx, done *Restored) error {
 	head, err := tx.GetLogHead(ctx, 0)
 	if err != nil {

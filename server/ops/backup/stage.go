@@ -47,40 +47,41 @@ func (a *Archive) stage(ctx context.Context, target *pgx.ConnConfig) (done Resto
 		if ctx.Err() != nil || errors.Is(err, ErrDamaged) {
 			return done, err
 		}
-		// Damage can look like a bad row long before the checksum tells.
+		// Corruption can surface as a bad row before gzip reaches its checksum. Report the real cause.
 		return done, cmp.Or(a.verify(), err)
 	}
 	return done, migrations.ApplyUpTo(ctx, pool, migrations.Latest())
 }
 
-// Tables arrive in any order and their rows are history, so foreign keys and triggers are set aside while
-// they load. Unlike session_replication_role this needs no superuser, and checks the keys afterwards.
+// Foreign keys are dropped during the load because tables arrive in any order, and triggers are disabled
+// because they already ran when the rows were first written. Unlike session_replication_role, this needs no
+// superuser, and adding the keys again validates them.
 const (
-	foreignKeys = ` FROM pg_constraint JOIN (` + ours + `) c ON c.oid = conrelid WHERE contype = 'f' AND conparentid = 0`
-	allTables   = ` FROM (` + ours + `) c WHERE relkind IN ('r', 'p')`
+	foreignKeys = ` FROM pg_constraint JOIN (` + backedUpRelations + `) c ON c.oid = conrelid WHERE contype = 'f' AND conparentid = 0`
+	allTables   = ` FROM (` + backedUpRelations + `) c WHERE relkind IN ('r', 'p')`
 
-	setAside = `SELECT format('ALTER TABLE %I DROP CONSTRAINT %I', relname, conname)` + foreignKeys + `
+	suspendConstraints = `SELECT format('ALTER TABLE %I DROP CONSTRAINT %I', relname, conname)` + foreignKeys + `
 		UNION ALL SELECT format('ALTER TABLE %I DISABLE TRIGGER USER', relname)` + allTables
-	putBack = `SELECT format('ALTER TABLE %I ADD CONSTRAINT %I %s', relname, conname, pg_get_constraintdef(pg_constraint.oid))` + foreignKeys + `
+	restoreConstraints = `SELECT format('ALTER TABLE %I ADD CONSTRAINT %I %s', relname, conname, pg_get_constraintdef(pg_constraint.oid))` + foreignKeys + `
 		UNION ALL SELECT format('ALTER TABLE %1$I ENABLE TRIGGER USER; ANALYZE %1$I', relname)` + allTables
 )
 
 func (a *Archive) load(ctx context.Context, conn *pgx.Conn) (done Restored, err error) {
-	if _, err := conn.Exec(ctx, patient); err != nil {
+	if _, err := conn.Exec(ctx, bulkSettings); err != nil {
 		return done, err
 	}
 	tables, err := listTables(ctx, conn)
 	if err != nil {
 		return done, err
 	}
-	afterwards, err := script(ctx, conn, putBack)
+	afterwards, err := script(ctx, conn, restoreConstraints)
 	if err != nil {
 		return done, err
 	}
-	if err := runScript(ctx, conn, setAside); err != nil {
+	if err := runScript(ctx, conn, suspendConstraints); err != nil {
 		return done, err
 	}
-	// The migrations put in rows of their own, which the archive has too.
+	// The migrations seed some rows, which would collide with their copies in the archive.
 	if _, err := conn.Exec(ctx, "TRUNCATE "+quote(slices.Sorted(maps.Keys(tables))...)); err != nil {
 		return done, err
 	}
@@ -102,7 +103,7 @@ func (a *Archive) load(ctx context.Context, conn *pgx.Conn) (done Restored, err 
 	return done, err
 }
 
-// copyRows fills tables, and fails unless each got exactly the rows that the backup took from it.
+// copyRows fills tables, and fails unless each row count matches the one recorded in the archive.
 func (a *Archive) copyRows(ctx context.Context, conn *pgx.Conn, tables map[string][]string) (Rows, error) {
 	loaded := Rows{}
 	claimed, err := a.eachPart(func(table string, rows io.Reader) error {

@@ -18,11 +18,11 @@ import (
 	"example.com/bothy/server/ops/instance"
 )
 
-// partBytes is the size at which a part of a table ends. One part is all that is held in memory.
+// partBytes is the size at which a table's part is flushed. It bounds memory, since one part is buffered.
 const partBytes = 4 << 20
 
-// Write writes the instance behind conn, as it is at one moment, to w. It takes no lock that a write
-// waits for, and works on a schema of any version. version is that of this Bothy.
+// Write writes a consistent snapshot of conn's instance to w. It does not block writes, and works on any
+// schema version. version is that of this Bothy, for the manifest.
 func Write(ctx context.Context, w io.Writer, conn *pgx.Conn, keys instance.Keys, version string) (Rows, error) {
 	if err := checkReadable(ctx, conn); err != nil {
 		return nil, err
@@ -36,9 +36,9 @@ func Write(ctx context.Context, w io.Writer, conn *pgx.Conn, keys instance.Keys,
 		return nil, err
 	}
 	defer func() { _ = snapshot.Rollback(ctx) }()
-	// The lock comes before the first query, which fixes the snapshot: a table that a migration rewrote
-	// in between would look empty.
-	if _, err := conn.Exec(ctx, "LOCK "+quote(slices.Sorted(maps.Keys(tables))...)+" IN ACCESS SHARE MODE;"+patient); err != nil {
+	// Lock before the first query takes the snapshot. Table rewrites are not MVCC-safe: a table that a
+	// migration rewrote after the snapshot would appear empty.
+	if _, err := conn.Exec(ctx, "LOCK "+quote(slices.Sorted(maps.Keys(tables))...)+" IN ACCESS SHARE MODE;"+bulkSettings); err != nil {
 		return nil, err
 	}
 	if err := checkKeys(ctx, conn, keys); err != nil {
@@ -67,7 +67,8 @@ func Write(ctx context.Context, w io.Writer, conn *pgx.Conn, keys instance.Keys,
 	return rows, errors.Join(addJSON(out, rowsEntry, rows), out.entries.Close(), zipped.Close())
 }
 
-// checkKeys names its columns, unlike the generated query, so that it fits every version of the schema.
+// checkKeys fails unless keys are the database's, since a backup with other keys could not be restored. It
+// avoids the generated query, which selects the newest schema's columns and may fail on an older one.
 func checkKeys(ctx context.Context, conn *pgx.Conn, keys instance.Keys) error {
 	var pepper, master []byte
 	if err := conn.QueryRow(ctx, "SELECT pepper_fingerprint, master_key_fingerprint FROM instance").Scan(&pepper, &master); err != nil {
@@ -123,7 +124,8 @@ func (w *writer) addTable(ctx context.Context, conn *pgx.Conn, table string, col
 	return copied.RowsAffected(), err
 }
 
-// Write takes one row, which is how PostgreSQL sends them, so every part can be loaded by itself.
+// Write buffers one row. PostgreSQL sends COPY data a row at a time, so parts end on row boundaries and
+// each can be loaded separately.
 func (w *writer) Write(row []byte) (int, error) {
 	if w.part = append(w.part, row...); len(w.part) >= partBytes {
 		return len(row), w.endPart()
