@@ -161,8 +161,8 @@ func (g *generator) record() (answers []recorded) {
 		answers = append(answers, recorded{as, path, json.RawMessage(answer.Body)})
 		return answer
 	}
-	each := func(path, member string) (values []string) {
-		for _, value := range list("admin", path).Get("items.#." + member).Array() {
+	each := func(path string) (values []string) {
+		for _, value := range list("admin", path).Get("items.#.id").Array() {
 			values = append(values, value.String())
 		}
 		return values
@@ -172,11 +172,11 @@ func (g *generator) record() (answers []recorded) {
 		list("admin", path+all)
 	}
 	list("", "/instance/webhook-keys")
-	for _, principal := range each("/principals"+all, "id") {
+	for _, principal := range each("/principals" + all) {
 		list("admin", "/principals/"+principal+"/tokens")
 	}
-	for _, channel := range append(each("/channels"+all, "id"), g.id("#old")) {
-		threads := each("/channels/"+channel+"/threads", "id")
+	for _, channel := range append(each("/channels"+all), g.id("#old")) {
+		threads := each("/channels/" + channel + "/threads")
 		if main := list("admin", "/channels/"+channel).Text("main_thread_id"); main != "" {
 			list("admin", "/threads/"+main)
 			threads = append(threads, main)
@@ -184,15 +184,15 @@ func (g *generator) record() (answers []recorded) {
 		for _, thread := range threads {
 			list("admin", "/threads/"+thread+"/messages")
 		}
-		for _, hook := range each("/channels/"+channel+"/incoming-webhooks", "id") {
+		for _, hook := range each("/channels/" + channel + "/incoming-webhooks") {
 			list("admin", "/incoming-webhooks/"+hook+"/requests")
 		}
 	}
 	list("admin", "/incoming-webhooks/"+g.id("Revoked"))
-	for _, app := range each("/apps"+all, "id") {
-		for _, subscription := range each("/apps/"+app+"/webhooks", "id") {
+	for _, app := range each("/apps" + all) {
+		for _, subscription := range each("/apps/" + app + "/webhooks") {
 			list("admin", "/webhooks/"+subscription+"/stats")
-			for _, delivery := range each("/webhooks/"+subscription+"/deliveries", "id") {
+			for _, delivery := range each("/webhooks/" + subscription + "/deliveries") {
 				list("admin", "/webhook-deliveries/"+delivery+"/attempts")
 			}
 		}
