@@ -26,7 +26,7 @@ func (s *Server) runBackground(c *core) error {
 	}
 
 	loops.Go(func() { c.outgoing.Run(ctx) })
-	loops.Go(func() { s.every(ctx, incoming.SilenceCheckEvery, "silence check", c.incoming.CheckSilence) })
+	loops.Go(func() { s.every(ctx, incoming.HeartbeatCheckEvery, "heartbeat check", c.incoming.CheckHeartbeats) })
 	queue, err := jobs.New(c.log.DB.Pool, s.telemetry.Logger, s.chores(c))
 	if err != nil {
 		return err
@@ -68,9 +68,11 @@ func (s *Server) chores(c *core) []jobs.Chore {
 				return c.chat.PurgeHistory(ctx, before, limit)
 			})
 		}},
-		{Name: "message retention", Every: time.Hour, Run: func(ctx context.Context) error {
-			return c.chat.ExpireMessages(ctx, retentionBatch)
+		{Name: "message retention", Every: time.Hour, Run: c.chat.ExpireMessages},
+		{Name: "receipt conversion", Every: time.Hour, Run: func(ctx context.Context) error {
+			return jobs.InBatches(ctx, retentionBatch, c.chat.ConvertReceipts)
 		}},
+		{Name: "abandoned runs", Every: time.Minute, Run: c.agents.FailAbandonedRuns},
 		{Name: "delivery retention", Every: 10 * time.Minute, Run: func(ctx context.Context) error {
 			return c.outgoing.Expire(ctx, c.log.Now().Add(-s.cfg.Retention.WebhookDeliveries), retentionBatch)
 		}},

@@ -65,7 +65,7 @@ func (s *Server) newCore(ctx context.Context, db *postgres.DB, now func() time.T
 		ContentBytes: int(cfg.Message.MaxContentBytes), TitleChars: cfg.Thread.TitleMaxChars,
 		Queue: chat.QueueLimits{Items: cfg.Message.QueueMaxItems, Bytes: int(cfg.Message.QueueMaxBytes), Timeout: cfg.Server.RequestTimeout},
 	}
-	if c.chat, err = chat.New(c.log, limits, s.telemetry.Meter); err != nil {
+	if c.chat, err = chat.New(c.log, c.keys.Pepper, limits, s.telemetry.Meter); err != nil {
 		return nil, err
 	}
 	c.agents = &agents.Service{Log: c.log, Chat: c.chat}
@@ -85,14 +85,15 @@ func (s *Server) newCore(ctx context.Context, db *postgres.DB, now func() time.T
 	return c, nil
 }
 
-// subscribe lets the upper domains react to the lower ones, which cannot import them. Each reaction
-// commits with its cause.
+// subscribe lets the upper domains react to the lower ones, which cannot import them. A change
+// commits only with all of its reactions.
 func (c *core) subscribe() {
 	c.chat.BeforeHumanPost = append(c.chat.BeforeHumanPost, c.agents.Trigger)
-	c.chat.OnArchived = append(c.chat.OnArchived, incoming.RevokeOfChannel)
-	c.apps.OnUninstalled = append(c.apps.OnUninstalled, incoming.RevokeOfApp, c.outgoing.DisableUninstalled)
+	c.chat.BeforeArchived = append(c.chat.BeforeArchived, incoming.RevokeOfChannel)
+	c.chat.BeforeThreadsDeleted = append(c.chat.BeforeThreadsDeleted, agents.DeleteRunsOfThreads)
+	c.apps.BeforeUninstalled = append(c.apps.BeforeUninstalled, incoming.RevokeOfApp, c.outgoing.DisableUninstalled)
 	c.apps.OnInstalled = append(c.apps.OnInstalled, c.outgoing.SubscribeInstalled)
-	c.apps.OnResumed = append(c.apps.OnResumed, outgoing.WakeResumed)
+	c.apps.BeforeResumed = append(c.apps.BeforeResumed, outgoing.WakeResumed)
 }
 
 func (s *Server) newOutgoing(c *core) (*outgoing.Service, error) {

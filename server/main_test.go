@@ -169,6 +169,13 @@ func count(n *node, query string, args ...any) (number int) {
 	return number
 }
 
+func exec(n *node, statement string, args ...any) {
+	n.T.Helper()
+	if _, err := n.DB.Exec(n.T.Context(), statement, args...); err != nil {
+		n.T.Fatal(err)
+	}
+}
+
 // wantNowhere fails if any row of any table holds text, as text or as bytes.
 func wantNowhere(n *node, text string) {
 	n.T.Helper()
@@ -177,8 +184,9 @@ func wantNowhere(n *node, text string) {
 	if err != nil {
 		n.T.Fatal(err)
 	}
+	asText, asBytes := strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "?"), "?"), fmt.Sprintf("%x", text)
 	for _, table := range tables {
-		if count(n, "SELECT count(*) FROM "+table+" r WHERE strpos(r::text, $1) > 0 OR strpos(r::text, $2) > 0", text, fmt.Sprintf("%x", text)) > 0 {
+		if count(n, "SELECT count(*) FROM "+table+" r WHERE strpos(r::text, $1) > 0 OR strpos(r::text, $2) > 0", asText, asBytes) > 0 {
 			n.T.Errorf("the table %s holds %q", table, text)
 		}
 	}

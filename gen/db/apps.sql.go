@@ -92,7 +92,7 @@ func (q *Queries) IsHandleTaken(ctx context.Context, handle string) (bool, error
 
 const listApps = `-- name: ListApps :many
 SELECT a.id, a.state, a.manifest, a.granted_scopes, a.event_subscriptions, a.installed_by, a.created_at, p.id, p.kind, p.handle, p.display_name, p.owner, p.created_at, p.disabled_at FROM apps a JOIN principals p ON p.id = a.id
-WHERE ($1::uuid IS NULL OR a.id > $1) AND a.state <> 'uninstalled' ORDER BY a.id LIMIT $2
+WHERE a.id > coalesce($1::uuid, '00000000-0000-0000-0000-000000000000') AND a.state <> 'uninstalled' ORDER BY a.id LIMIT $2
 `
 
 type ListAppsRow struct {
@@ -133,6 +133,65 @@ func (q *Queries) ListApps(ctx context.Context, after ids.ID, maxRows int32) ([]
 		return nil, err
 	}
 	return items, nil
+}
+
+const listEnabledSubscriptionsOfApp = `-- name: ListEnabledSubscriptionsOfApp :many
+SELECT id, lane, app_id, url, event_types, channel_ids, include_own, state, state_cause, start_seq, hmac_enabled, hmac_generation, hmac_previous_until, header_names, headers, notify_channel_id, created_by, created_at FROM webhook_subscriptions WHERE app_id = $1 AND state <> 'disabled' ORDER BY id LIMIT $2
+`
+
+func (q *Queries) ListEnabledSubscriptionsOfApp(ctx context.Context, appID ids.ID, maxRows int32) ([]WebhookSubscription, error) {
+	rows, err := q.db.Query(ctx, listEnabledSubscriptionsOfApp, appID, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []WebhookSubscription
+	for rows.Next() {
+		var i WebhookSubscription
+		if err := rows.Scan(
+			&i.ID,
+			&i.Lane,
+			&i.AppID,
+			&i.URL,
+			&i.EventTypes,
+			&i.ChannelIds,
+			&i.IncludeOwn,
+			&i.State,
+			&i.StateCause,
+			&i.StartSeq,
+			&i.HMACEnabled,
+			&i.HMACGeneration,
+			&i.HMACPreviousUntil,
+			&i.HeaderNames,
+			&i.Headers,
+			&i.NotifyChannelID,
+			&i.CreatedBy,
+			&i.CreatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const makeLanesOfSuspendedAppDue = `-- name: MakeLanesOfSuspendedAppDue :execrows
+UPDATE webhook_lanes SET queue_version = queue_version + 1, due_at = 'epoch' WHERE lane = ANY(ARRAY(
+    SELECT s.lane FROM webhook_subscriptions s
+    WHERE s.app_id = $1 AND (SELECT state FROM apps WHERE id = $1) = 'suspended'
+      AND (SELECT l.due_at FROM webhook_lanes l WHERE l.lane = s.lane) > 'epoch'
+    LIMIT $2))
+`
+
+func (q *Queries) MakeLanesOfSuspendedAppDue(ctx context.Context, appID ids.ID, maxRows int32) (int64, error) {
+	result, err := q.db.Exec(ctx, makeLanesOfSuspendedAppDue, appID, maxRows)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const updateApp = `-- name: UpdateApp :exec

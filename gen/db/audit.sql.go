@@ -45,22 +45,35 @@ func (q *Queries) InsertAuditEvent(ctx context.Context, arg InsertAuditEventPara
 }
 
 const listAuditEvents = `-- name: ListAuditEvents :many
-SELECT a.id, a.occurred_at, a.actor_id, a.action, a.outcome, a.target_id, a.reason, a.count, a.details, p.handle AS actor_handle
-FROM audit_events a
-JOIN principals p ON p.id = a.actor_id
-WHERE a.id < coalesce($1::uuid, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
-  AND ($2::text = '' OR a.action = $2)
-  AND ($3::uuid IS NULL OR a.actor_id = $3)
-  AND ($4::uuid IS NULL OR a.target_id = $4)
+SELECT a.id, a.occurred_at, a.actor_id, a.action, a.outcome, a.target_id, a.reason, a.count, a.details, (SELECT handle FROM principals p WHERE p.id = a.actor_id) AS actor_handle
+FROM audit_events a WHERE a.id = ANY(ARRAY(
+    (SELECT e.id FROM audit_events e
+     WHERE e.target_id = $1::uuid AND e.id < coalesce($2::uuid, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
+       AND ($3::text = '' OR e.action = $3) AND ($4::uuid IS NULL OR e.actor_id = $4)
+     ORDER BY e.id DESC LIMIT $5)
+    UNION ALL
+    (SELECT e.id FROM audit_events e
+     WHERE $1::uuid IS NULL AND e.actor_id = $4::uuid AND e.id < coalesce($2::uuid, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
+       AND ($3::text = '' OR e.action = $3)
+     ORDER BY e.id DESC LIMIT $5)
+    UNION ALL
+    (SELECT e.id FROM audit_events e
+     WHERE $1::uuid IS NULL AND $4::uuid IS NULL AND $3::text <> '' AND e.action = $3::text
+       AND e.id < coalesce($2::uuid, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
+     ORDER BY e.id DESC LIMIT $5)
+    UNION ALL
+    (SELECT e.id FROM audit_events e
+     WHERE $1::uuid IS NULL AND $4::uuid IS NULL AND $3::text = ''
+       AND e.id < coalesce($2::uuid, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
+     ORDER BY e.id DESC LIMIT $5)))
 ORDER BY a.id DESC
-LIMIT $5
 `
 
 type ListAuditEventsParams struct {
+	TargetID ids.ID
 	Before   ids.ID
 	Action   string
 	ActorID  ids.ID
-	TargetID ids.ID
 	MaxRows  int32
 }
 
@@ -69,12 +82,13 @@ type ListAuditEventsRow struct {
 	ActorHandle string
 }
 
+// One branch runs: the one whose index fits the narrowest filter that is set.
 func (q *Queries) ListAuditEvents(ctx context.Context, arg ListAuditEventsParams) ([]ListAuditEventsRow, error) {
 	rows, err := q.db.Query(ctx, listAuditEvents,
+		arg.TargetID,
 		arg.Before,
 		arg.Action,
 		arg.ActorID,
-		arg.TargetID,
 		arg.MaxRows,
 	)
 	if err != nil {

@@ -12,6 +12,18 @@ import (
 	"example.com/bothy/server/base/ids"
 )
 
+const deleteGrantsOnSpace = `-- name: DeleteGrantsOnSpace :execrows
+DELETE FROM grants WHERE id = ANY(ARRAY(SELECT g.id FROM grants g WHERE g.space_id = $1 LIMIT $2))
+`
+
+func (q *Queries) DeleteGrantsOnSpace(ctx context.Context, spaceID ids.ID, maxRows int32) (int64, error) {
+	result, err := q.db.Exec(ctx, deleteGrantsOnSpace, spaceID, maxRows)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const deleteSpace = `-- name: DeleteSpace :exec
 DELETE FROM spaces WHERE id = $1
 `
@@ -50,6 +62,42 @@ func (q *Queries) GetChannel(ctx context.Context, id ids.ID) (GetChannelRow, err
 	return i, err
 }
 
+const getChannels = `-- name: GetChannels :many
+SELECT id, space_id, name, kind, topic, read_only, free_response, main_thread_id, retention, created_at, archived_at FROM channels WHERE id = ANY($1::uuid[])
+`
+
+func (q *Queries) GetChannels(ctx context.Context, argIds []ids.ID) ([]Channel, error) {
+	rows, err := q.db.Query(ctx, getChannels, argIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Channel
+	for rows.Next() {
+		var i Channel
+		if err := rows.Scan(
+			&i.ID,
+			&i.SpaceID,
+			&i.Name,
+			&i.Kind,
+			&i.Topic,
+			&i.ReadOnly,
+			&i.FreeResponse,
+			&i.MainThreadID,
+			&i.Retention,
+			&i.CreatedAt,
+			&i.ArchivedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getSpace = `-- name: GetSpace :one
 SELECT id, name, operator_id, created_at FROM spaces WHERE id = $1
 `
@@ -64,6 +112,17 @@ func (q *Queries) GetSpace(ctx context.Context, id ids.ID) (Space, error) {
 		&i.CreatedAt,
 	)
 	return i, err
+}
+
+const hasChannels = `-- name: HasChannels :one
+SELECT EXISTS (SELECT FROM channels WHERE space_id = $1)
+`
+
+func (q *Queries) HasChannels(ctx context.Context, spaceID ids.ID) (bool, error) {
+	row := q.db.QueryRow(ctx, hasChannels, spaceID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const insertChannel = `-- name: InsertChannel :one
@@ -126,7 +185,7 @@ func (q *Queries) InsertSpace(ctx context.Context, iD ids.ID, name string, creat
 
 const listChannels = `-- name: ListChannels :many
 SELECT id, space_id, name, kind, topic, read_only, free_response, main_thread_id, retention, created_at, archived_at FROM channels
-WHERE ($1::uuid IS NULL OR id > $1) AND ($2::uuid IS NULL OR space_id = $2)
+WHERE id > coalesce($1::uuid, '00000000-0000-0000-0000-000000000000') AND ($2::uuid IS NULL OR space_id = $2)
   AND ($3::text = '' OR lower(name) = lower($3))
 ORDER BY id LIMIT $4
 `
@@ -176,7 +235,7 @@ func (q *Queries) ListChannels(ctx context.Context, arg ListChannelsParams) ([]C
 }
 
 const listSpaces = `-- name: ListSpaces :many
-SELECT id, name, operator_id, created_at FROM spaces WHERE $1::uuid IS NULL OR id > $1 ORDER BY id LIMIT $2
+SELECT id, name, operator_id, created_at FROM spaces WHERE id > coalesce($1::uuid, '00000000-0000-0000-0000-000000000000') ORDER BY id LIMIT $2
 `
 
 func (q *Queries) ListSpaces(ctx context.Context, after ids.ID, maxRows int32) ([]Space, error) {

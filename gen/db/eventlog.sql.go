@@ -294,6 +294,65 @@ func (q *Queries) IsAnyoneElsePresent(ctx context.Context) (bool, error) {
 	return present, err
 }
 
+const listEventSeqsOfChannels = `-- name: ListEventSeqsOfChannels :many
+WITH wanted AS (
+    SELECT c.id FROM channels c WHERE c.id = ANY($3::uuid[])
+    UNION
+    SELECT c.id FROM channels c WHERE c.space_id = ANY($3::uuid[])
+), earliest AS (
+    SELECT w.id, least(
+        (SELECT e.seq FROM events e WHERE e.type = 'message.created' AND (e.channel_id, e.seq) > (w.id, $4::bigint) AND e.channel_id <= w.id
+         ORDER BY e.channel_id, e.seq LIMIT 1),
+        (SELECT e.seq FROM events e WHERE e.type <> 'message.created' AND (e.channel_id, e.seq) > (w.id, $4::bigint) AND e.channel_id <= w.id
+         ORDER BY e.channel_id, e.seq LIMIT 1)) AS seq
+    FROM wanted w ORDER BY 2 LIMIT $1
+)
+SELECT found.seq::bigint FROM earliest w, LATERAL (
+    (SELECT e.seq FROM events e WHERE e.type = 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq) AND e.channel_id <= w.id
+     ORDER BY e.channel_id, e.seq LIMIT $1)
+    UNION ALL
+    (SELECT e.seq FROM events e WHERE e.type <> 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq) AND e.channel_id <= w.id
+     ORDER BY e.channel_id, e.seq LIMIT $1)
+) found
+WHERE w.seq IS NOT NULL AND found.seq <= $2::bigint
+ORDER BY found.seq LIMIT $1
+`
+
+type ListEventSeqsOfChannelsParams struct {
+	MaxRows int32
+	Until   int64
+	Targets []ids.ID
+	After   int64
+}
+
+// The first events after a seq in the given channels and in all channels of the given spaces. It finds the first of
+// each channel, and reads on only in those whose first is early enough to be among them. Each of the two indexes
+// has a part of a channel's events.
+func (q *Queries) ListEventSeqsOfChannels(ctx context.Context, arg ListEventSeqsOfChannelsParams) ([]int64, error) {
+	rows, err := q.db.Query(ctx, listEventSeqsOfChannels,
+		arg.MaxRows,
+		arg.Until,
+		arg.Targets,
+		arg.After,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var found_seq int64
+		if err := rows.Scan(&found_seq); err != nil {
+			return nil, err
+		}
+		items = append(items, found_seq)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listEvents = `-- name: ListEvents :many
 SELECT e.seq, e.occurred_at, e.id, e.actor_id, e.space_id, e.channel_id, e.thread_id, e.audience_id, e.message_id, e.message_version, e.message_bytes, e.type, e.payload, (SELECT kind FROM principals WHERE id = e.actor_id) AS actor_kind
 FROM events e WHERE e.seq > $1 ORDER BY e.seq LIMIT $2

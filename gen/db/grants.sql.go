@@ -112,7 +112,7 @@ func (q *Queries) InsertGrant(ctx context.Context, arg InsertGrantParams) (Grant
 
 const listGrants = `-- name: ListGrants :many
 SELECT g.id, g.subject_id, g.space_id, g.channel_id, g.level, g.manage, g.created_by, g.created_at, g.revoked_at, p.id, p.kind, p.handle, p.display_name, p.owner, p.created_at, p.disabled_at FROM grants g JOIN principals p ON p.id = g.subject_id
-WHERE ($1::uuid IS NULL OR g.id > $1) AND g.revoked_at IS NULL
+WHERE g.id > coalesce($1::uuid, '00000000-0000-0000-0000-000000000000') AND g.revoked_at IS NULL
   AND ($2::uuid IS NULL OR g.subject_id = $2)
   AND ($3::uuid IS NULL OR g.space_id IS NULL OR g.space_id = $3)
   AND ($4::uuid IS NULL OR g.channel_id IS NULL OR g.channel_id = $4)
@@ -187,11 +187,15 @@ func (q *Queries) RevokeGrant(ctx context.Context, now time.Time, iD ids.ID) (in
 	return result.RowsAffected(), nil
 }
 
-const revokeGrantsOf = `-- name: RevokeGrantsOf :exec
-UPDATE grants SET revoked_at = $1::timestamptz WHERE subject_id = $2 AND revoked_at IS NULL
+const revokeGrantsOf = `-- name: RevokeGrantsOf :execrows
+UPDATE grants SET revoked_at = $1::timestamptz
+WHERE id = ANY(ARRAY(SELECT g.id FROM grants g WHERE g.subject_id = $2 AND g.revoked_at IS NULL LIMIT $3))
 `
 
-func (q *Queries) RevokeGrantsOf(ctx context.Context, now time.Time, subjectID ids.ID) error {
-	_, err := q.db.Exec(ctx, revokeGrantsOf, now, subjectID)
-	return err
+func (q *Queries) RevokeGrantsOf(ctx context.Context, now time.Time, subjectID ids.ID, maxRows int32) (int64, error) {
+	result, err := q.db.Exec(ctx, revokeGrantsOf, now, subjectID, maxRows)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }

@@ -12,33 +12,29 @@ import (
 	"example.com/bothy/server/base/ids"
 )
 
-const claimIdempotencyKey = `-- name: ClaimIdempotencyKey :execrows
-INSERT INTO idempotency_keys (principal_id, key, request_hash, expires_at) VALUES ($1, $2, $3, $4)
+const claimIdempotencyKeys = `-- name: ClaimIdempotencyKeys :exec
+INSERT INTO idempotency_keys (principal_id, key, request_hash, expires_at)
+SELECT unnest($1::uuid[]), unnest($2::text[]), unnest($3::bytea[]), unnest($4::timestamptz[])
 ON CONFLICT (principal_id, key) DO UPDATE
 SET request_hash = excluded.request_hash, expires_at = excluded.expires_at, answer = NULL, held_secret = false
-WHERE idempotency_keys.expires_at <= $5::timestamptz
 `
 
-type ClaimIdempotencyKeyParams struct {
-	PrincipalID ids.ID
-	Key         string
-	RequestHash []byte
-	ExpiresAt   time.Time
-	Now         time.Time
+type ClaimIdempotencyKeysParams struct {
+	PrincipalIds  []ids.ID
+	Keys          []string
+	RequestHashes [][]byte
+	ExpiresAt     []time.Time
 }
 
-func (q *Queries) ClaimIdempotencyKey(ctx context.Context, arg ClaimIdempotencyKeyParams) (int64, error) {
-	result, err := q.db.Exec(ctx, claimIdempotencyKey,
-		arg.PrincipalID,
-		arg.Key,
-		arg.RequestHash,
+// A row that is there has expired.
+func (q *Queries) ClaimIdempotencyKeys(ctx context.Context, arg ClaimIdempotencyKeysParams) error {
+	_, err := q.db.Exec(ctx, claimIdempotencyKeys,
+		arg.PrincipalIds,
+		arg.Keys,
+		arg.RequestHashes,
 		arg.ExpiresAt,
-		arg.Now,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	return err
 }
 
 const expireIdempotencyKeys = `-- name: ExpireIdempotencyKeys :execrows
@@ -70,6 +66,38 @@ func (q *Queries) GetIdempotencyKey(ctx context.Context, principalID ids.ID, key
 		&i.ExpiresAt,
 	)
 	return i, err
+}
+
+const getIdempotencyKeyExpiries = `-- name: GetIdempotencyKeyExpiries :many
+SELECT k.principal_id, k.key, k.expires_at
+FROM (SELECT unnest($1::uuid[]) AS principal_id, unnest($2::text[]) AS key) want
+CROSS JOIN LATERAL (SELECT principal_id, key, request_hash, answer, held_secret, expires_at FROM idempotency_keys WHERE principal_id = want.principal_id AND key = want.key LIMIT 1) k
+`
+
+type GetIdempotencyKeyExpiriesRow struct {
+	PrincipalID ids.ID
+	Key         string
+	ExpiresAt   time.Time
+}
+
+func (q *Queries) GetIdempotencyKeyExpiries(ctx context.Context, principalIds []ids.ID, keys []string) ([]GetIdempotencyKeyExpiriesRow, error) {
+	rows, err := q.db.Query(ctx, getIdempotencyKeyExpiries, principalIds, keys)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GetIdempotencyKeyExpiriesRow
+	for rows.Next() {
+		var i GetIdempotencyKeyExpiriesRow
+		if err := rows.Scan(&i.PrincipalID, &i.Key, &i.ExpiresAt); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const setIdempotentAnswer = `-- name: SetIdempotentAnswer :exec

@@ -12,30 +12,6 @@ import (
 	"example.com/bothy/server/base/ids"
 )
 
-const advanceSilenceWatch = `-- name: AdvanceSilenceWatch :one
-UPDATE silence_watch w SET checked_at = greatest(w.checked_at, $1::timestamptz)
-FROM silence_watch old WHERE w.one AND old.one
-RETURNING old.checked_at
-`
-
-func (q *Queries) AdvanceSilenceWatch(ctx context.Context, now time.Time) (time.Time, error) {
-	row := q.db.QueryRow(ctx, advanceSilenceWatch, now)
-	var checked_at time.Time
-	err := row.Scan(&checked_at)
-	return checked_at, err
-}
-
-const expectsPosts = `-- name: ExpectsPosts :one
-SELECT EXISTS (SELECT FROM incoming_webhooks WHERE expect_every > '0' AND revoked_at IS NULL)
-`
-
-func (q *Queries) ExpectsPosts(ctx context.Context) (bool, error) {
-	row := q.db.QueryRow(ctx, expectsPosts)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
-}
-
 const getIncomingWebhook = `-- name: GetIncomingWebhook :one
 SELECT id, app_id, channel_id, thread_id, name, token_hash, previous_token_hash, previous_expires_at, template, group_alerts, expect_every, due_at, silent, created_by, created_at, last_used_at, revoked_at FROM incoming_webhooks WHERE id = $1
 `
@@ -193,7 +169,7 @@ func (q *Queries) ListIncomingRequests(ctx context.Context, webhookID ids.ID, be
 
 const listIncomingWebhooks = `-- name: ListIncomingWebhooks :many
 SELECT id, app_id, channel_id, thread_id, name, token_hash, previous_token_hash, previous_expires_at, template, group_alerts, expect_every, due_at, silent, created_by, created_at, last_used_at, revoked_at FROM incoming_webhooks
-WHERE channel_id = $1 AND revoked_at IS NULL AND ($2::uuid IS NULL OR id > $2)
+WHERE channel_id = $1 AND revoked_at IS NULL AND id > coalesce($2::uuid, '00000000-0000-0000-0000-000000000000')
 ORDER BY id LIMIT $3
 `
 
@@ -235,73 +211,6 @@ func (q *Queries) ListIncomingWebhooks(ctx context.Context, channelID ids.ID, af
 	return items, nil
 }
 
-const markSilentWebhooks = `-- name: MarkSilentWebhooks :many
-UPDATE incoming_webhooks SET silent = true
-WHERE expect_every > '0' AND revoked_at IS NULL AND NOT silent AND due_at <= $1::timestamptz
-RETURNING id, app_id, channel_id, thread_id, name, token_hash, previous_token_hash, previous_expires_at, template, group_alerts, expect_every, due_at, silent, created_by, created_at, last_used_at, revoked_at
-`
-
-func (q *Queries) MarkSilentWebhooks(ctx context.Context, now time.Time) ([]IncomingWebhook, error) {
-	rows, err := q.db.Query(ctx, markSilentWebhooks, now)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []IncomingWebhook
-	for rows.Next() {
-		var i IncomingWebhook
-		if err := rows.Scan(
-			&i.ID,
-			&i.AppID,
-			&i.ChannelID,
-			&i.ThreadID,
-			&i.Name,
-			&i.TokenHash,
-			&i.PreviousTokenHash,
-			&i.PreviousExpiresAt,
-			&i.Template,
-			&i.GroupAlerts,
-			&i.ExpectEvery,
-			&i.DueAt,
-			&i.Silent,
-			&i.CreatedBy,
-			&i.CreatedAt,
-			&i.LastUsedAt,
-			&i.RevokedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const noteExpectedPost = `-- name: NoteExpectedPost :one
-UPDATE incoming_webhooks w SET last_used_at = $1::timestamptz, due_at = w.expect_every + $1::timestamptz, silent = false
-FROM incoming_webhooks old WHERE w.id = $2 AND old.id = w.id
-RETURNING old.silent
-`
-
-func (q *Queries) NoteExpectedPost(ctx context.Context, now time.Time, iD ids.ID) (bool, error) {
-	row := q.db.QueryRow(ctx, noteExpectedPost, now, iD)
-	var silent bool
-	err := row.Scan(&silent)
-	return silent, err
-}
-
-const postponeSilence = `-- name: PostponeSilence :exec
-UPDATE incoming_webhooks SET due_at = greatest(due_at, least(due_at + $1::interval, expect_every + $2::timestamptz))
-WHERE expect_every > '0' AND revoked_at IS NULL AND NOT silent
-`
-
-func (q *Queries) PostponeSilence(ctx context.Context, downtime time.Duration, now time.Time) error {
-	_, err := q.db.Exec(ctx, postponeSilence, downtime, now)
-	return err
-}
-
 const revokeIncomingWebhook = `-- name: RevokeIncomingWebhook :execrows
 UPDATE incoming_webhooks SET revoked_at = $1::timestamptz WHERE id = $2 AND revoked_at IS NULL
 `
@@ -314,22 +223,30 @@ func (q *Queries) RevokeIncomingWebhook(ctx context.Context, now time.Time, iD i
 	return result.RowsAffected(), nil
 }
 
-const revokeIncomingWebhooksOfApp = `-- name: RevokeIncomingWebhooksOfApp :exec
-UPDATE incoming_webhooks SET revoked_at = $1::timestamptz WHERE app_id = $2 AND revoked_at IS NULL
+const revokeIncomingWebhooksOfApp = `-- name: RevokeIncomingWebhooksOfApp :execrows
+UPDATE incoming_webhooks SET revoked_at = $1::timestamptz
+WHERE id = ANY(ARRAY(SELECT w.id FROM incoming_webhooks w WHERE w.app_id = $2 AND w.revoked_at IS NULL LIMIT $3))
 `
 
-func (q *Queries) RevokeIncomingWebhooksOfApp(ctx context.Context, now time.Time, appID ids.ID) error {
-	_, err := q.db.Exec(ctx, revokeIncomingWebhooksOfApp, now, appID)
-	return err
+func (q *Queries) RevokeIncomingWebhooksOfApp(ctx context.Context, now time.Time, appID ids.ID, maxRows int32) (int64, error) {
+	result, err := q.db.Exec(ctx, revokeIncomingWebhooksOfApp, now, appID, maxRows)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
-const revokeIncomingWebhooksOfChannel = `-- name: RevokeIncomingWebhooksOfChannel :exec
-UPDATE incoming_webhooks SET revoked_at = $1::timestamptz WHERE channel_id = $2 AND revoked_at IS NULL
+const revokeIncomingWebhooksOfChannel = `-- name: RevokeIncomingWebhooksOfChannel :execrows
+UPDATE incoming_webhooks SET revoked_at = $1::timestamptz
+WHERE id = ANY(ARRAY(SELECT w.id FROM incoming_webhooks w WHERE w.channel_id = $2 AND w.revoked_at IS NULL LIMIT $3))
 `
 
-func (q *Queries) RevokeIncomingWebhooksOfChannel(ctx context.Context, now time.Time, channelID ids.ID) error {
-	_, err := q.db.Exec(ctx, revokeIncomingWebhooksOfChannel, now, channelID)
-	return err
+func (q *Queries) RevokeIncomingWebhooksOfChannel(ctx context.Context, now time.Time, channelID ids.ID, maxRows int32) (int64, error) {
+	result, err := q.db.Exec(ctx, revokeIncomingWebhooksOfChannel, now, channelID, maxRows)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const touchIncomingWebhook = `-- name: TouchIncomingWebhook :exec

@@ -7,49 +7,13 @@ package db
 
 import (
 	"context"
-	"time"
 
 	"example.com/bothy/server/base/ids"
 )
 
-const deleteMessages = `-- name: DeleteMessages :many
-WITH revisions AS (
-    DELETE FROM message_revisions WHERE message_id = ANY($2::uuid[])
-)
-UPDATE messages SET deleted_at = $1::timestamptz, content_md = '', mention_ids = NULL
-WHERE id = ANY($2::uuid[]) AND deleted_at IS NULL
-RETURNING id, thread_id, version
-`
-
-type DeleteMessagesRow struct {
-	ID       ids.ID
-	ThreadID ids.ID
-	Version  int32
-}
-
-func (q *Queries) DeleteMessages(ctx context.Context, now time.Time, ids []ids.ID) ([]DeleteMessagesRow, error) {
-	rows, err := q.db.Query(ctx, deleteMessages, now, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []DeleteMessagesRow
-	for rows.Next() {
-		var i DeleteMessagesRow
-		if err := rows.Scan(&i.ID, &i.ThreadID, &i.Version); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const getMessage = `-- name: GetMessage :one
 SELECT m.id, m.thread_id, m.author_id, m.client_msg_id, m.thread_seq, m.created_at, m.edited_at, m.deleted_at, m.origin, m.version, m.mention_ids, m.content_md, author.id, author.kind, author.handle, author.display_name, author.owner, author.created_at, author.disabled_at, t.channel_id, run.state AS trigger_state, grown.id AS reply_thread_id,
-       coalesce((SELECT thread_seq FROM messages r WHERE r.thread_id = grown.id ORDER BY thread_seq DESC LIMIT 1), 0)::bigint AS reply_count
+       coalesce((SELECT message_count FROM thread_ends WHERE thread_id = grown.id), 0)::bigint AS reply_count
 FROM messages m
 JOIN threads t ON t.id = m.thread_id
 JOIN principals author ON author.id = m.author_id
@@ -109,45 +73,9 @@ func (q *Queries) GetMessageThread(ctx context.Context, id ids.ID) (ids.ID, erro
 	return thread_id, err
 }
 
-const listChannelsWithRetention = `-- name: ListChannelsWithRetention :many
-SELECT id, space_id, name, kind, topic, read_only, free_response, main_thread_id, retention, created_at, archived_at FROM channels WHERE retention > '0'
-`
-
-func (q *Queries) ListChannelsWithRetention(ctx context.Context) ([]Channel, error) {
-	rows, err := q.db.Query(ctx, listChannelsWithRetention)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Channel
-	for rows.Next() {
-		var i Channel
-		if err := rows.Scan(
-			&i.ID,
-			&i.SpaceID,
-			&i.Name,
-			&i.Kind,
-			&i.Topic,
-			&i.ReadOnly,
-			&i.FreeResponse,
-			&i.MainThreadID,
-			&i.Retention,
-			&i.CreatedAt,
-			&i.ArchivedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const listMessages = `-- name: ListMessages :many
 SELECT m.id, m.thread_id, m.author_id, m.client_msg_id, m.thread_seq, m.created_at, m.edited_at, m.deleted_at, m.origin, m.version, m.mention_ids, m.content_md, author.id, author.kind, author.handle, author.display_name, author.owner, author.created_at, author.disabled_at, t.channel_id, run.state AS trigger_state, grown.id AS reply_thread_id,
-       coalesce((SELECT thread_seq FROM messages r WHERE r.thread_id = grown.id ORDER BY thread_seq DESC LIMIT 1), 0)::bigint AS reply_count
+       coalesce((SELECT message_count FROM thread_ends WHERE thread_id = grown.id), 0)::bigint AS reply_count
 FROM messages m
 JOIN threads t ON t.id = m.thread_id
 JOIN principals author ON author.id = m.author_id
@@ -210,86 +138,4 @@ func (q *Queries) ListMessages(ctx context.Context, threadID ids.ID, beforeSeq i
 		return nil, err
 	}
 	return items, nil
-}
-
-const listOldMessages = `-- name: ListOldMessages :many
-SELECT old.id, t.id AS thread_id, old.thread_seq
-FROM threads t, LATERAL (
-    SELECT m.id, m.thread_seq FROM messages m
-    WHERE m.thread_id = t.id AND m.thread_seq > CASE WHEN t.id = $1::uuid THEN $2::bigint ELSE 0 END
-      AND m.created_at < $3::timestamptz AND m.deleted_at IS NULL
-    ORDER BY m.thread_seq LIMIT $4
-) old
-WHERE t.channel_id = $5 AND t.id >= coalesce($1::uuid, '00000000-0000-0000-0000-000000000000')
-ORDER BY t.id, old.thread_seq LIMIT $4
-`
-
-type ListOldMessagesParams struct {
-	FromThread ids.ID
-	AfterSeq   int64
-	Before     time.Time
-	MaxRows    int32
-	ChannelID  ids.ID
-}
-
-type ListOldMessagesRow struct {
-	ID        ids.ID
-	ThreadID  ids.ID
-	ThreadSeq int64
-}
-
-func (q *Queries) ListOldMessages(ctx context.Context, arg ListOldMessagesParams) ([]ListOldMessagesRow, error) {
-	rows, err := q.db.Query(ctx, listOldMessages,
-		arg.FromThread,
-		arg.AfterSeq,
-		arg.Before,
-		arg.MaxRows,
-		arg.ChannelID,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListOldMessagesRow
-	for rows.Next() {
-		var i ListOldMessagesRow
-		if err := rows.Scan(&i.ID, &i.ThreadID, &i.ThreadSeq); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const purgeDeletedMessages = `-- name: PurgeDeletedMessages :execrows
-DELETE FROM messages WHERE id IN (
-    SELECT id FROM messages gone
-    WHERE gone.deleted_at < $1::timestamptz
-      AND EXISTS (SELECT FROM messages later WHERE later.thread_id = gone.thread_id AND later.thread_seq > gone.thread_seq)
-    LIMIT $2)
-`
-
-// The newest row of a thread stays, because the next thread_seq follows from it.
-func (q *Queries) PurgeDeletedMessages(ctx context.Context, before time.Time, maxRows int32) (int64, error) {
-	result, err := q.db.Exec(ctx, purgeDeletedMessages, before, maxRows)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
-}
-
-const purgeRevisions = `-- name: PurgeRevisions :execrows
-DELETE FROM message_revisions WHERE (message_id, version) IN (
-    SELECT message_id, version FROM message_revisions WHERE replaced_at < $1::timestamptz LIMIT $2)
-`
-
-func (q *Queries) PurgeRevisions(ctx context.Context, before time.Time, maxRows int32) (int64, error) {
-	result, err := q.db.Exec(ctx, purgeRevisions, before, maxRows)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
 }

@@ -650,6 +650,7 @@ type MessageSlot struct {
 	Key       ids.ID
 	MessageID ids.ID
 	Closed    bool
+	State     string
 }
 
 type PostReceipt struct {
@@ -700,8 +701,10 @@ type SigningKey struct {
 }
 
 type SilenceWatch struct {
-	One       bool
-	CheckedAt time.Time
+	One         bool
+	CheckedAt   time.Time
+	Downtime    time.Duration
+	PostponedID ids.ID
 }
 
 type Space struct {
@@ -712,13 +715,25 @@ type Space struct {
 }
 
 type Thread struct {
-	ID              ids.ID
-	ChannelID       ids.ID
-	Kind            ThreadKind
-	Title           string
-	ParentMessageID ids.ID
-	CreatedBy       ids.ID
-	CreatedAt       time.Time
+	ID                  ids.ID
+	ChannelID           ids.ID
+	Kind                ThreadKind
+	Title               string
+	ParentMessageID     ids.ID
+	CreatedBy           ids.ID
+	CreatedAt           time.Time
+	DeletedCount        int64
+	LastDeletedSeq      int64
+	LastDeletedPostedAt *time.Time
+	TitleSourceID       ids.ID
+	TitleRepeats        bool
+}
+
+type ThreadEnd struct {
+	ThreadID     ids.ID
+	LastSeq      int64
+	MessageCount int64
+	ActiveAt     time.Time
 }
 
 type Token struct {

@@ -12,35 +12,33 @@ import (
 	"example.com/bothy/server/base/ids"
 )
 
-const countOwners = `-- name: CountOwners :one
-SELECT count(*) FROM principals WHERE owner AND disabled_at IS NULL
-`
-
-func (q *Queries) CountOwners(ctx context.Context) (int64, error) {
-	row := q.db.QueryRow(ctx, countOwners)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
-}
-
 const findPrincipals = `-- name: FindPrincipals :many
-SELECT id FROM principals WHERE handle = ANY($1::text[]) AND disabled_at IS NULL
-ORDER BY array_position($1::text[], handle)
+SELECT p.id, p.kind, p.handle, p.display_name, p.owner, p.created_at, p.disabled_at FROM unnest($1::text[]) WITH ORDINALITY want (handle, place)
+JOIN principals p ON p.id = (SELECT found.id FROM principals found WHERE found.handle = want.handle AND found.disabled_at IS NULL)
+ORDER BY want.place
 `
 
-func (q *Queries) FindPrincipals(ctx context.Context, handles []string) ([]ids.ID, error) {
+func (q *Queries) FindPrincipals(ctx context.Context, handles []string) ([]Principal, error) {
 	rows, err := q.db.Query(ctx, findPrincipals, handles)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ids.ID
+	var items []Principal
 	for rows.Next() {
-		var id ids.ID
-		if err := rows.Scan(&id); err != nil {
+		var i Principal
+		if err := rows.Scan(
+			&i.ID,
+			&i.Kind,
+			&i.Handle,
+			&i.DisplayName,
+			&i.Owner,
+			&i.CreatedAt,
+			&i.DisabledAt,
+		); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -126,6 +124,17 @@ func (q *Queries) GetUserByHandle(ctx context.Context, handle string) (GetUserBy
 	return i, err
 }
 
+const hasOtherOwner = `-- name: HasOtherOwner :one
+SELECT EXISTS (SELECT FROM principals WHERE owner AND disabled_at IS NULL AND id <> $1)
+`
+
+func (q *Queries) HasOtherOwner(ctx context.Context, id ids.ID) (bool, error) {
+	row := q.db.QueryRow(ctx, hasOtherOwner, id)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const insertLogin = `-- name: InsertLogin :exec
 INSERT INTO logins (user_id, password_hash) VALUES ($1, $2)
 `
@@ -170,14 +179,42 @@ func (q *Queries) InsertPrincipal(ctx context.Context, arg InsertPrincipalParams
 	return i, err
 }
 
-const listPrincipals = `-- name: ListPrincipals :many
-SELECT id, kind, handle, display_name, owner, created_at, disabled_at FROM principals
-WHERE ($1::uuid IS NULL OR id > $1) AND disabled_at IS NULL AND ($2::text = '' OR handle = $2)
-ORDER BY id LIMIT $3
+const listGrantTargets = `-- name: ListGrantTargets :many
+SELECT subject_id, space_id, channel_id FROM grants WHERE subject_id = ANY($1::uuid[]) AND revoked_at IS NULL
 `
 
-func (q *Queries) ListPrincipals(ctx context.Context, after ids.ID, handle string, maxRows int32) ([]Principal, error) {
-	rows, err := q.db.Query(ctx, listPrincipals, after, handle, maxRows)
+type ListGrantTargetsRow struct {
+	SubjectID ids.ID
+	SpaceID   ids.ID
+	ChannelID ids.ID
+}
+
+func (q *Queries) ListGrantTargets(ctx context.Context, subjectIds []ids.ID) ([]ListGrantTargetsRow, error) {
+	rows, err := q.db.Query(ctx, listGrantTargets, subjectIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListGrantTargetsRow
+	for rows.Next() {
+		var i ListGrantTargetsRow
+		if err := rows.Scan(&i.SubjectID, &i.SpaceID, &i.ChannelID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listPrincipals = `-- name: ListPrincipals :many
+SELECT id, kind, handle, display_name, owner, created_at, disabled_at FROM principals WHERE id > coalesce($1::uuid, '00000000-0000-0000-0000-000000000000') AND disabled_at IS NULL ORDER BY id LIMIT $2
+`
+
+func (q *Queries) ListPrincipals(ctx context.Context, after ids.ID, maxRows int32) ([]Principal, error) {
+	rows, err := q.db.Query(ctx, listPrincipals, after, maxRows)
 	if err != nil {
 		return nil, err
 	}
@@ -206,7 +243,7 @@ func (q *Queries) ListPrincipals(ctx context.Context, after ids.ID, handle strin
 
 const listUsers = `-- name: ListUsers :many
 SELECT p.id, p.kind, p.handle, p.display_name, p.owner, p.created_at, p.disabled_at, l.user_id, l.password_hash, l.totp_secret, l.totp_pending, l.totp_last_step FROM principals p JOIN logins l ON l.user_id = p.id
-WHERE $1::uuid IS NULL OR p.id > $1 ORDER BY p.id LIMIT $2
+WHERE p.id > coalesce($1::uuid, '00000000-0000-0000-0000-000000000000') ORDER BY p.id LIMIT $2
 `
 
 type ListUsersRow struct {

@@ -12,22 +12,73 @@ import (
 	"example.com/bothy/server/base/ids"
 )
 
-const dismissOperator = `-- name: DismissOperator :exec
-UPDATE spaces SET operator_id = NULL WHERE operator_id = $1
+const deleteRunsOfThreads = `-- name: DeleteRunsOfThreads :execrows
+DELETE FROM runs WHERE id = ANY(ARRAY(SELECT r.id FROM runs r WHERE r.thread_id = ANY($1::uuid[]) LIMIT $2))
 `
 
-func (q *Queries) DismissOperator(ctx context.Context, operatorID ids.ID) error {
-	_, err := q.db.Exec(ctx, dismissOperator, operatorID)
-	return err
+func (q *Queries) DeleteRunsOfThreads(ctx context.Context, threadIds []ids.ID, maxRows int32) (int64, error) {
+	result, err := q.db.Exec(ctx, deleteRunsOfThreads, threadIds, maxRows)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
-const failOpenRuns = `-- name: FailOpenRuns :exec
-UPDATE runs SET state = 'failed', updated_at = $1 WHERE agent_id = $2 AND state IN ('queued', 'running')
+const dismissOperator = `-- name: DismissOperator :execrows
+UPDATE spaces SET operator_id = NULL WHERE id = ANY(ARRAY(SELECT s.id FROM spaces s WHERE s.operator_id = $1 LIMIT $2))
 `
 
-func (q *Queries) FailOpenRuns(ctx context.Context, now time.Time, agentID ids.ID) error {
-	_, err := q.db.Exec(ctx, failOpenRuns, now, agentID)
-	return err
+func (q *Queries) DismissOperator(ctx context.Context, agentID ids.ID, maxRows int32) (int64, error) {
+	result, err := q.db.Exec(ctx, dismissOperator, agentID, maxRows)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const failOpenRuns = `-- name: FailOpenRuns :many
+WITH failed AS (
+    UPDATE runs SET state = 'failed', updated_at = $1
+    WHERE id = ANY(ARRAY(SELECT r.id FROM runs r WHERE r.agent_id = $2 AND r.state IN ('queued', 'running') LIMIT $3))
+    RETURNING id, message_id, thread_id, created_at, (SELECT t.channel_id FROM threads t WHERE t.id = thread_id) AS channel_id
+)
+SELECT f.id, f.message_id, f.thread_id, f.created_at, f.channel_id, (SELECT c.space_id FROM channels c WHERE c.id = f.channel_id) AS space_id FROM failed f ORDER BY f.id
+`
+
+type FailOpenRunsRow struct {
+	ID        ids.ID
+	MessageID ids.ID
+	ThreadID  ids.ID
+	CreatedAt time.Time
+	ChannelID ids.ID
+	SpaceID   ids.ID
+}
+
+func (q *Queries) FailOpenRuns(ctx context.Context, now time.Time, agentID ids.ID, maxRows int32) ([]FailOpenRunsRow, error) {
+	rows, err := q.db.Query(ctx, failOpenRuns, now, agentID, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []FailOpenRunsRow
+	for rows.Next() {
+		var i FailOpenRunsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.MessageID,
+			&i.ThreadID,
+			&i.CreatedAt,
+			&i.ChannelID,
+			&i.SpaceID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const getRun = `-- name: GetRun :one
@@ -49,42 +100,32 @@ func (q *Queries) GetRun(ctx context.Context, id ids.ID) (Run, error) {
 	return i, err
 }
 
-const insertRun = `-- name: InsertRun :one
+const insertRuns = `-- name: InsertRuns :exec
 INSERT INTO runs (id, agent_id, message_id, thread_id, state, created_at, updated_at)
-VALUES ($1, $2, $3, $4, 'queued', $5, $5) RETURNING id, agent_id, message_id, thread_id, state, created_at, updated_at
+SELECT unnest($1::uuid[]), unnest($2::uuid[]), unnest($3::uuid[]), unnest($4::uuid[]), 'queued', $5, $5
 `
 
-type InsertRunParams struct {
-	ID        ids.ID
-	AgentID   ids.ID
-	MessageID ids.ID
-	ThreadID  ids.ID
-	Now       time.Time
+type InsertRunsParams struct {
+	Ids        []ids.ID
+	AgentIds   []ids.ID
+	MessageIds []ids.ID
+	ThreadIds  []ids.ID
+	Now        time.Time
 }
 
-func (q *Queries) InsertRun(ctx context.Context, arg InsertRunParams) (Run, error) {
-	row := q.db.QueryRow(ctx, insertRun,
-		arg.ID,
-		arg.AgentID,
-		arg.MessageID,
-		arg.ThreadID,
+func (q *Queries) InsertRuns(ctx context.Context, arg InsertRunsParams) error {
+	_, err := q.db.Exec(ctx, insertRuns,
+		arg.Ids,
+		arg.AgentIds,
+		arg.MessageIds,
+		arg.ThreadIds,
 		arg.Now,
 	)
-	var i Run
-	err := row.Scan(
-		&i.ID,
-		&i.AgentID,
-		&i.MessageID,
-		&i.ThreadID,
-		&i.State,
-		&i.CreatedAt,
-		&i.UpdatedAt,
-	)
-	return i, err
+	return err
 }
 
 const listAgents = `-- name: ListAgents :many
-SELECT id, kind, handle, display_name, owner, created_at, disabled_at FROM principals WHERE ($1::uuid IS NULL OR id > $1) AND kind = 'agent' AND disabled_at IS NULL
+SELECT id, kind, handle, display_name, owner, created_at, disabled_at FROM principals WHERE id > coalesce($1::uuid, '00000000-0000-0000-0000-000000000000') AND kind = 'agent' AND disabled_at IS NULL
 ORDER BY id LIMIT $2
 `
 
@@ -116,41 +157,25 @@ func (q *Queries) ListAgents(ctx context.Context, after ids.ID, maxRows int32) (
 	return items, nil
 }
 
-const listOpenRuns = `-- name: ListOpenRuns :many
-SELECT r.id, r.agent_id, r.message_id, r.thread_id, r.state, r.created_at, r.updated_at, t.channel_id, c.space_id
-FROM runs r JOIN threads t ON t.id = r.thread_id JOIN channels c ON c.id = t.channel_id
-WHERE r.agent_id = $1 AND r.state IN ('queued', 'running') ORDER BY r.id
+const listRetiredAgentsWithOpenRuns = `-- name: ListRetiredAgentsWithOpenRuns :many
+SELECT p.id FROM principals p
+WHERE p.kind = 'agent' AND p.disabled_at IS NOT NULL
+  AND (SELECT r.id FROM runs r WHERE r.agent_id = p.id AND r.state IN ('queued', 'running') LIMIT 1) IS NOT NULL
 `
 
-type ListOpenRunsRow struct {
-	Run       Run
-	ChannelID ids.ID
-	SpaceID   ids.ID
-}
-
-func (q *Queries) ListOpenRuns(ctx context.Context, agentID ids.ID) ([]ListOpenRunsRow, error) {
-	rows, err := q.db.Query(ctx, listOpenRuns, agentID)
+func (q *Queries) ListRetiredAgentsWithOpenRuns(ctx context.Context) ([]ids.ID, error) {
+	rows, err := q.db.Query(ctx, listRetiredAgentsWithOpenRuns)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListOpenRunsRow
+	var items []ids.ID
 	for rows.Next() {
-		var i ListOpenRunsRow
-		if err := rows.Scan(
-			&i.Run.ID,
-			&i.Run.AgentID,
-			&i.Run.MessageID,
-			&i.Run.ThreadID,
-			&i.Run.State,
-			&i.Run.CreatedAt,
-			&i.Run.UpdatedAt,
-			&i.ChannelID,
-			&i.SpaceID,
-		); err != nil {
+		var id ids.ID
+		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -159,26 +184,16 @@ func (q *Queries) ListOpenRuns(ctx context.Context, agentID ids.ID) ([]ListOpenR
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT id, agent_id, message_id, thread_id, state, created_at, updated_at FROM runs
-WHERE id < coalesce($1::uuid, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
-  AND ($2::uuid IS NULL OR agent_id = $2) AND ($3::text = '' OR state::text = $3)
-ORDER BY id DESC LIMIT $4
+SELECT id, agent_id, message_id, thread_id, state, created_at, updated_at FROM runs WHERE id = ANY(ARRAY(
+    SELECT r.id FROM unnest($1::text[]) want, LATERAL (
+        SELECT id FROM runs WHERE state = want::run_state AND id < coalesce($2::uuid, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
+        ORDER BY id DESC LIMIT $3
+    ) r ORDER BY r.id DESC LIMIT $3))
+ORDER BY id DESC
 `
 
-type ListRunsParams struct {
-	Before  ids.ID
-	AgentID ids.ID
-	State   string
-	MaxRows int32
-}
-
-func (q *Queries) ListRuns(ctx context.Context, arg ListRunsParams) ([]Run, error) {
-	rows, err := q.db.Query(ctx, listRuns,
-		arg.Before,
-		arg.AgentID,
-		arg.State,
-		arg.MaxRows,
-	)
+func (q *Queries) ListRuns(ctx context.Context, states []string, before ids.ID, maxRows int32) ([]Run, error) {
+	rows, err := q.db.Query(ctx, listRuns, states, before, maxRows)
 	if err != nil {
 		return nil, err
 	}
@@ -194,6 +209,65 @@ func (q *Queries) ListRuns(ctx context.Context, arg ListRunsParams) ([]Run, erro
 			&i.State,
 			&i.CreatedAt,
 			&i.UpdatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listRunsOfAgent = `-- name: ListRunsOfAgent :many
+SELECT run.id, run.agent_id, run.message_id, run.thread_id, run.state, run.created_at, run.updated_at, c.id AS channel_id, c.space_id
+FROM runs run JOIN channels c ON c.id = (SELECT t.channel_id FROM threads t WHERE t.id = run.thread_id)
+WHERE run.id = ANY(ARRAY(
+    SELECT r.id FROM unnest($1::text[]) want, LATERAL (
+        SELECT id FROM runs WHERE agent_id = $2::uuid AND state = want::run_state AND id < coalesce($3::uuid, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
+        ORDER BY id DESC LIMIT $4
+    ) r ORDER BY r.id DESC LIMIT $4))
+ORDER BY run.id DESC
+`
+
+type ListRunsOfAgentParams struct {
+	States  []string
+	AgentID ids.ID
+	Before  ids.ID
+	MaxRows int32
+}
+
+type ListRunsOfAgentRow struct {
+	Run       Run
+	ChannelID ids.ID
+	SpaceID   ids.ID
+}
+
+func (q *Queries) ListRunsOfAgent(ctx context.Context, arg ListRunsOfAgentParams) ([]ListRunsOfAgentRow, error) {
+	rows, err := q.db.Query(ctx, listRunsOfAgent,
+		arg.States,
+		arg.AgentID,
+		arg.Before,
+		arg.MaxRows,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListRunsOfAgentRow
+	for rows.Next() {
+		var i ListRunsOfAgentRow
+		if err := rows.Scan(
+			&i.Run.ID,
+			&i.Run.AgentID,
+			&i.Run.MessageID,
+			&i.Run.ThreadID,
+			&i.Run.State,
+			&i.Run.CreatedAt,
+			&i.Run.UpdatedAt,
+			&i.ChannelID,
+			&i.SpaceID,
 		); err != nil {
 			return nil, err
 		}

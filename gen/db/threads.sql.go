@@ -12,36 +12,6 @@ import (
 	"example.com/bothy/server/base/ids"
 )
 
-const getThread = `-- name: GetThread :one
-SELECT t.id, t.channel_id, t.kind, t.title, t.parent_message_id, t.created_by, t.created_at, coalesce(last.thread_seq, 0)::bigint AS last_seq, coalesce(last.created_at, t.created_at)::timestamptz AS active_at
-FROM threads t
-LEFT JOIN LATERAL (SELECT thread_seq, created_at FROM messages WHERE thread_id = t.id ORDER BY thread_seq DESC LIMIT 1) last ON true
-WHERE t.id = $1
-`
-
-type GetThreadRow struct {
-	Thread   Thread
-	LastSeq  int64
-	ActiveAt time.Time
-}
-
-func (q *Queries) GetThread(ctx context.Context, id ids.ID) (GetThreadRow, error) {
-	row := q.db.QueryRow(ctx, getThread, id)
-	var i GetThreadRow
-	err := row.Scan(
-		&i.Thread.ID,
-		&i.Thread.ChannelID,
-		&i.Thread.Kind,
-		&i.Thread.Title,
-		&i.Thread.ParentMessageID,
-		&i.Thread.CreatedBy,
-		&i.Thread.CreatedAt,
-		&i.LastSeq,
-		&i.ActiveAt,
-	)
-	return i, err
-}
-
 const getThreadChannel = `-- name: GetThreadChannel :one
 SELECT channel_id FROM threads WHERE id = $1
 `
@@ -53,18 +23,88 @@ func (q *Queries) GetThreadChannel(ctx context.Context, id ids.ID) (ids.ID, erro
 	return channel_id, err
 }
 
+const getThreads = `-- name: GetThreads :many
+SELECT t.id, t.channel_id, t.kind, t.title, t.parent_message_id, t.created_by, t.created_at, t.deleted_count, t.last_deleted_seq, t.last_deleted_posted_at, t.title_source_id, t.title_repeats, e.last_seq, e.message_count, e.active_at, (SELECT c.space_id FROM channels c WHERE c.id = t.channel_id) AS space_id
+FROM threads t CROSS JOIN LATERAL (SELECT thread_id, last_seq, message_count, active_at FROM thread_ends WHERE thread_id = t.id LIMIT 1) e
+WHERE t.id = ANY($1::uuid[])
+`
+
+type GetThreadsRow struct {
+	Thread       Thread
+	LastSeq      int64
+	MessageCount int64
+	ActiveAt     time.Time
+	SpaceID      ids.ID
+}
+
+func (q *Queries) GetThreads(ctx context.Context, argIds []ids.ID) ([]GetThreadsRow, error) {
+	rows, err := q.db.Query(ctx, getThreads, argIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GetThreadsRow
+	for rows.Next() {
+		var i GetThreadsRow
+		if err := rows.Scan(
+			&i.Thread.ID,
+			&i.Thread.ChannelID,
+			&i.Thread.Kind,
+			&i.Thread.Title,
+			&i.Thread.ParentMessageID,
+			&i.Thread.CreatedBy,
+			&i.Thread.CreatedAt,
+			&i.Thread.DeletedCount,
+			&i.Thread.LastDeletedSeq,
+			&i.Thread.LastDeletedPostedAt,
+			&i.Thread.TitleSourceID,
+			&i.Thread.TitleRepeats,
+			&i.LastSeq,
+			&i.MessageCount,
+			&i.ActiveAt,
+			&i.SpaceID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const getTitleSource = `-- name: GetTitleSource :one
+SELECT m.id, m.content_md FROM threads t JOIN messages m ON m.id = coalesce(t.title_source_id, t.parent_message_id,
+    (SELECT f.id FROM messages f WHERE f.thread_id = t.id AND f.thread_seq = 1 AND f.deleted_at IS NULL))
+WHERE t.id = $1
+`
+
+type GetTitleSourceRow struct {
+	ID        ids.ID
+	ContentMD string
+}
+
+func (q *Queries) GetTitleSource(ctx context.Context, id ids.ID) (GetTitleSourceRow, error) {
+	row := q.db.QueryRow(ctx, getTitleSource, id)
+	var i GetTitleSourceRow
+	err := row.Scan(&i.ID, &i.ContentMD)
+	return i, err
+}
+
 const listThreads = `-- name: ListThreads :many
-SELECT t.id, t.channel_id, t.kind, t.title, t.parent_message_id, t.created_by, t.created_at, coalesce(last.thread_seq, 0)::bigint AS last_seq, coalesce(last.created_at, t.created_at)::timestamptz AS active_at
-FROM threads t
-LEFT JOIN LATERAL (SELECT thread_seq, created_at FROM messages WHERE thread_id = t.id ORDER BY thread_seq DESC LIMIT 1) last ON true
+SELECT t.id, t.channel_id, t.kind, t.title, t.parent_message_id, t.created_by, t.created_at, t.deleted_count, t.last_deleted_seq, t.last_deleted_posted_at, t.title_source_id, t.title_repeats, e.last_seq, e.message_count, e.active_at, (SELECT c.space_id FROM channels c WHERE c.id = t.channel_id) AS space_id
+FROM threads t CROSS JOIN LATERAL (SELECT thread_id, last_seq, message_count, active_at FROM thread_ends WHERE thread_id = t.id LIMIT 1) e
 WHERE t.channel_id = $1 AND t.id < coalesce($2::uuid, 'ffffffff-ffff-ffff-ffff-ffffffffffff') AND t.kind = 'topic'
 ORDER BY t.id DESC LIMIT $3
 `
 
 type ListThreadsRow struct {
-	Thread   Thread
-	LastSeq  int64
-	ActiveAt time.Time
+	Thread       Thread
+	LastSeq      int64
+	MessageCount int64
+	ActiveAt     time.Time
+	SpaceID      ids.ID
 }
 
 func (q *Queries) ListThreads(ctx context.Context, channelID ids.ID, before ids.ID, maxRows int32) ([]ListThreadsRow, error) {
@@ -84,8 +124,15 @@ func (q *Queries) ListThreads(ctx context.Context, channelID ids.ID, before ids.
 			&i.Thread.ParentMessageID,
 			&i.Thread.CreatedBy,
 			&i.Thread.CreatedAt,
+			&i.Thread.DeletedCount,
+			&i.Thread.LastDeletedSeq,
+			&i.Thread.LastDeletedPostedAt,
+			&i.Thread.TitleSourceID,
+			&i.Thread.TitleRepeats,
 			&i.LastSeq,
+			&i.MessageCount,
 			&i.ActiveAt,
+			&i.SpaceID,
 		); err != nil {
 			return nil, err
 		}
@@ -107,10 +154,12 @@ func (q *Queries) MoveThread(ctx context.Context, iD ids.ID, channelID ids.ID) e
 }
 
 const renameThread = `-- name: RenameThread :exec
-UPDATE threads SET title = $2 WHERE id = $1
+UPDATE threads SET title = $1, title_source_id = coalesce($2::uuid, title_source_id), title_repeats = $2::uuid IS NOT NULL
+WHERE id = $3
 `
 
-func (q *Queries) RenameThread(ctx context.Context, iD ids.ID, title string) error {
-	_, err := q.db.Exec(ctx, renameThread, iD, title)
+// An earlier source stays, because earlier events have the earlier title.
+func (q *Queries) RenameThread(ctx context.Context, title string, sourceID ids.ID, iD ids.ID) error {
+	_, err := q.db.Exec(ctx, renameThread, title, sourceID, iD)
 	return err
 }

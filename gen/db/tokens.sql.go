@@ -142,7 +142,7 @@ func (q *Queries) InsertToken(ctx context.Context, arg InsertTokenParams) (Token
 
 const listTokens = `-- name: ListTokens :many
 SELECT id, principal_id, kind, name, hash, scopes, created_at, stepped_up_at, last_used_at, expires_at, revoked_at FROM tokens
-WHERE principal_id = $1 AND ($2::uuid IS NULL OR id > $2) AND kind <> 'ses' AND revoked_at IS NULL
+WHERE principal_id = $1 AND id > coalesce($2::uuid, '00000000-0000-0000-0000-000000000000') AND kind <> 'ses' AND revoked_at IS NULL
 ORDER BY id LIMIT $3
 `
 
@@ -178,14 +178,29 @@ func (q *Queries) ListTokens(ctx context.Context, principalID ids.ID, after ids.
 	return items, nil
 }
 
-const revokeOtherSessions = `-- name: RevokeOtherSessions :exec
-UPDATE tokens SET revoked_at = $1::timestamptz
-WHERE principal_id = $2 AND kind = 'ses' AND id <> $3 AND revoked_at IS NULL
+const revokeOtherSessions = `-- name: RevokeOtherSessions :execrows
+UPDATE tokens SET revoked_at = $1::timestamptz WHERE id = ANY(ARRAY(
+    SELECT t.id FROM tokens t WHERE t.principal_id = $2 AND t.kind = 'ses' AND t.id <> $3 AND t.revoked_at IS NULL LIMIT $4))
 `
 
-func (q *Queries) RevokeOtherSessions(ctx context.Context, now time.Time, principalID ids.ID, keep ids.ID) error {
-	_, err := q.db.Exec(ctx, revokeOtherSessions, now, principalID, keep)
-	return err
+type RevokeOtherSessionsParams struct {
+	Now         time.Time
+	PrincipalID ids.ID
+	Keep        ids.ID
+	MaxRows     int32
+}
+
+func (q *Queries) RevokeOtherSessions(ctx context.Context, arg RevokeOtherSessionsParams) (int64, error) {
+	result, err := q.db.Exec(ctx, revokeOtherSessions,
+		arg.Now,
+		arg.PrincipalID,
+		arg.Keep,
+		arg.MaxRows,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const revokeToken = `-- name: RevokeToken :execrows
@@ -200,13 +215,17 @@ func (q *Queries) RevokeToken(ctx context.Context, now time.Time, iD ids.ID) (in
 	return result.RowsAffected(), nil
 }
 
-const revokeTokensOf = `-- name: RevokeTokensOf :exec
-UPDATE tokens SET revoked_at = $1::timestamptz WHERE principal_id = $2 AND revoked_at IS NULL
+const revokeTokensOf = `-- name: RevokeTokensOf :execrows
+UPDATE tokens SET revoked_at = $1::timestamptz
+WHERE id = ANY(ARRAY(SELECT t.id FROM tokens t WHERE t.principal_id = $2 AND t.revoked_at IS NULL LIMIT $3))
 `
 
-func (q *Queries) RevokeTokensOf(ctx context.Context, now time.Time, principalID ids.ID) error {
-	_, err := q.db.Exec(ctx, revokeTokensOf, now, principalID)
-	return err
+func (q *Queries) RevokeTokensOf(ctx context.Context, now time.Time, principalID ids.ID, maxRows int32) (int64, error) {
+	result, err := q.db.Exec(ctx, revokeTokensOf, now, principalID, maxRows)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const stepUpToken = `-- name: StepUpToken :exec

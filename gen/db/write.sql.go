@@ -41,6 +41,44 @@ func (q *Queries) EditMessages(ctx context.Context, arg EditMessagesParams) erro
 	return err
 }
 
+const getLiveMessages = `-- name: GetLiveMessages :many
+SELECT id, thread_id, author_id, client_msg_id, thread_seq, created_at, edited_at, deleted_at, origin, version, mention_ids, content_md FROM messages WHERE id = ANY($1::uuid[]) AND (deleted_at IS NULL) IS TRUE
+`
+
+// Asked for deleted_at IS NULL, the planner could choose to read the whole index of messages that are not deleted.
+func (q *Queries) GetLiveMessages(ctx context.Context, argIds []ids.ID) ([]Message, error) {
+	rows, err := q.db.Query(ctx, getLiveMessages, argIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Message
+	for rows.Next() {
+		var i Message
+		if err := rows.Scan(
+			&i.ID,
+			&i.ThreadID,
+			&i.AuthorID,
+			&i.ClientMsgID,
+			&i.ThreadSeq,
+			&i.CreatedAt,
+			&i.EditedAt,
+			&i.DeletedAt,
+			&i.Origin,
+			&i.Version,
+			&i.MentionIds,
+			&i.ContentMD,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getReceipts = `-- name: GetReceipts :many
 
 SELECT found.owner_id, found.key, found.message_id, found.thread_id, found.request_hash
@@ -83,37 +121,65 @@ func (q *Queries) GetReceipts(ctx context.Context, ownerIds []ids.ID, keys []ids
 	return items, nil
 }
 
-const getSlots = `-- name: GetSlots :many
-SELECT s.owner_id, s.key, s.closed, m.id, m.thread_id, m.author_id, m.client_msg_id, m.thread_seq, m.created_at, m.edited_at, m.deleted_at, m.origin, m.version, m.mention_ids, m.content_md,
-       (SELECT t.channel_id FROM threads t WHERE t.id = m.thread_id) AS channel_id,
-       (SELECT t.id FROM threads t WHERE t.parent_message_id = m.id) AS grown_thread_id
-FROM (SELECT unnest($1::uuid[]) AS owner_id, unnest($2::uuid[]) AS key) want
-CROSS JOIN LATERAL (SELECT owner_id, key, message_id, closed FROM message_slots WHERE owner_id = want.owner_id AND key = want.key LIMIT 1) s
-JOIN messages m ON m.id = s.message_id AND m.deleted_at IS NULL
+const getThreadSeqs = `-- name: GetThreadSeqs :many
+SELECT m.thread_seq FROM unnest($1::uuid[]) WITH ORDINALITY want (id, place)
+CROSS JOIN LATERAL (SELECT thread_seq FROM messages WHERE id = want.id LIMIT 1) m
+ORDER BY want.place
 `
 
-type GetSlotsRow struct {
-	OwnerID       ids.ID
-	Key           ids.ID
-	Closed        bool
-	Message       Message
-	ChannelID     ids.ID
-	GrownThreadID ids.ID
-}
-
-func (q *Queries) GetSlots(ctx context.Context, ownerIds []ids.ID, keys []ids.ID) ([]GetSlotsRow, error) {
-	rows, err := q.db.Query(ctx, getSlots, ownerIds, keys)
+func (q *Queries) GetThreadSeqs(ctx context.Context, argIds []ids.ID) ([]int64, error) {
+	rows, err := q.db.Query(ctx, getThreadSeqs, argIds)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []GetSlotsRow
+	var items []int64
 	for rows.Next() {
-		var i GetSlotsRow
+		var thread_seq int64
+		if err := rows.Scan(&thread_seq); err != nil {
+			return nil, err
+		}
+		items = append(items, thread_seq)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const getUpsertKeys = `-- name: GetUpsertKeys :many
+SELECT s.owner_id, s.key, s.closed, s.state, m.id, m.thread_id, m.author_id, m.client_msg_id, m.thread_seq, m.created_at, m.edited_at, m.deleted_at, m.origin, m.version, m.mention_ids, m.content_md,
+       (SELECT t.channel_id FROM threads t WHERE t.id = m.thread_id) AS channel_id,
+       (SELECT t.id FROM threads t WHERE t.parent_message_id = m.id) AS reply_thread_id
+FROM (SELECT unnest($1::uuid[]) AS owner_id, unnest($2::uuid[]) AS key) want
+CROSS JOIN LATERAL (SELECT owner_id, key, message_id, closed, state FROM message_slots WHERE owner_id = want.owner_id AND key = want.key LIMIT 1) s
+JOIN messages m ON m.id = s.message_id
+`
+
+type GetUpsertKeysRow struct {
+	OwnerID       ids.ID
+	Key           ids.ID
+	Closed        bool
+	State         string
+	Message       Message
+	ChannelID     ids.ID
+	ReplyThreadID ids.ID
+}
+
+func (q *Queries) GetUpsertKeys(ctx context.Context, ownerIds []ids.ID, keys []ids.ID) ([]GetUpsertKeysRow, error) {
+	rows, err := q.db.Query(ctx, getUpsertKeys, ownerIds, keys)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GetUpsertKeysRow
+	for rows.Next() {
+		var i GetUpsertKeysRow
 		if err := rows.Scan(
 			&i.OwnerID,
 			&i.Key,
 			&i.Closed,
+			&i.State,
 			&i.Message.ID,
 			&i.Message.ThreadID,
 			&i.Message.AuthorID,
@@ -127,44 +193,7 @@ func (q *Queries) GetSlots(ctx context.Context, ownerIds []ids.ID, keys []ids.ID
 			&i.Message.MentionIds,
 			&i.Message.ContentMD,
 			&i.ChannelID,
-			&i.GrownThreadID,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const getStoredMessages = `-- name: GetStoredMessages :many
-SELECT id, thread_id, author_id, client_msg_id, thread_seq, created_at, edited_at, deleted_at, origin, version, mention_ids, content_md FROM messages WHERE id = ANY($1::uuid[])
-`
-
-func (q *Queries) GetStoredMessages(ctx context.Context, argIds []ids.ID) ([]Message, error) {
-	rows, err := q.db.Query(ctx, getStoredMessages, argIds)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Message
-	for rows.Next() {
-		var i Message
-		if err := rows.Scan(
-			&i.ID,
-			&i.ThreadID,
-			&i.AuthorID,
-			&i.ClientMsgID,
-			&i.ThreadSeq,
-			&i.CreatedAt,
-			&i.EditedAt,
-			&i.DeletedAt,
-			&i.Origin,
-			&i.Version,
-			&i.MentionIds,
-			&i.ContentMD,
+			&i.ReplyThreadID,
 		); err != nil {
 			return nil, err
 		}
@@ -178,7 +207,7 @@ func (q *Queries) GetStoredMessages(ctx context.Context, argIds []ids.ID) ([]Mes
 
 const insertMessage = `-- name: InsertMessage :one
 INSERT INTO messages (id, thread_id, thread_seq, author_id, client_msg_id, origin, mention_ids, content_md, created_at)
-VALUES ($1, $2, coalesce((SELECT thread_seq FROM messages WHERE thread_id = $2 ORDER BY thread_seq DESC LIMIT 1), 0) + 1, $3, $4, $5, $6, $7, $8)
+VALUES ($1, $2, (SELECT last_seq FROM thread_ends WHERE thread_id = $2) + 1, $3, $4, $5, $6, $7, $8)
 RETURNING thread_seq
 `
 
@@ -211,13 +240,12 @@ func (q *Queries) InsertMessage(ctx context.Context, arg InsertMessageParams) (i
 
 const insertMessages = `-- name: InsertMessages :many
 INSERT INTO messages (id, thread_id, thread_seq, author_id, client_msg_id, origin, mention_ids, content_md, created_at)
-SELECT ($1::uuid[])[i],
-       ($2::uuid[])[($3::integer[])[i]],
-       (ARRAY(SELECT coalesce((SELECT thread_seq FROM messages WHERE thread_id = t ORDER BY thread_seq DESC LIMIT 1), 0)
-              FROM unnest($2::uuid[]) t))[($3::integer[])[i]] + ($4::integer[])[i],
-       ($5::uuid[])[i], ($6::uuid[])[i], ($7::text[])[i]::message_origin,
-       nullif(($8::text[])[i], '')::uuid[], ($9::text[])[i], $10
-FROM generate_subscripts($1::uuid[], 1) i
+SELECT unnest($1::uuid[]),
+       ($2::uuid[])[unnest($3::integer[])],
+       (ARRAY(SELECT (SELECT last_seq FROM thread_ends WHERE thread_id = t) FROM unnest($2::uuid[]) t))[unnest($3::integer[])]
+           + unnest($4::integer[]),
+       unnest($5::uuid[]), unnest($6::uuid[]), unnest($7::text[])::message_origin,
+       nullif(unnest($8::text[]), '')::uuid[], unnest($9::text[]), $10
 RETURNING thread_seq
 `
 
@@ -292,19 +320,21 @@ func (q *Queries) InsertReceipts(ctx context.Context, arg InsertReceiptsParams) 
 }
 
 const insertThreads = `-- name: InsertThreads :exec
-INSERT INTO threads (id, channel_id, kind, title, parent_message_id, created_by, created_at)
+INSERT INTO threads (id, channel_id, kind, title, parent_message_id, created_by, created_at, title_source_id, title_repeats)
 SELECT unnest($1::uuid[]), unnest($2::uuid[]), unnest($3::text[])::thread_kind, unnest($4::text[]),
-       unnest($5::uuid[]), unnest($6::uuid[]), $7
+       unnest($5::uuid[]), unnest($6::uuid[]), $7,
+       unnest($8::uuid[]), unnest($8::uuid[]) IS NOT NULL
 `
 
 type InsertThreadsParams struct {
-	Ids        []ids.ID
-	ChannelIds []ids.ID
-	Kinds      []string
-	Titles     []string
-	ParentIds  []ids.ID
-	CreatorIds []ids.ID
-	Now        time.Time
+	Ids            []ids.ID
+	ChannelIds     []ids.ID
+	Kinds          []string
+	Titles         []string
+	ParentIds      []ids.ID
+	CreatorIds     []ids.ID
+	Now            time.Time
+	TitleSourceIds []ids.ID
 }
 
 func (q *Queries) InsertThreads(ctx context.Context, arg InsertThreadsParams) error {
@@ -316,29 +346,73 @@ func (q *Queries) InsertThreads(ctx context.Context, arg InsertThreadsParams) er
 		arg.ParentIds,
 		arg.CreatorIds,
 		arg.Now,
+		arg.TitleSourceIds,
 	)
 	return err
 }
 
-const setSlots = `-- name: SetSlots :exec
-INSERT INTO message_slots (owner_id, key, message_id, closed)
-SELECT unnest($1::uuid[]), unnest($2::uuid[]), unnest($3::uuid[]), unnest($4::boolean[])
-ON CONFLICT (owner_id, key) DO UPDATE SET message_id = excluded.message_id, closed = excluded.closed
+const listPlainReceipts = `-- name: ListPlainReceipts :many
+SELECT owner_id, key, message_id, thread_id, request_hash FROM post_receipts WHERE length(request_hash) = 32 ORDER BY message_id LIMIT $1
 `
 
-type SetSlotsParams struct {
+func (q *Queries) ListPlainReceipts(ctx context.Context, limit int32) ([]PostReceipt, error) {
+	rows, err := q.db.Query(ctx, listPlainReceipts, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PostReceipt
+	for rows.Next() {
+		var i PostReceipt
+		if err := rows.Scan(
+			&i.OwnerID,
+			&i.Key,
+			&i.MessageID,
+			&i.ThreadID,
+			&i.RequestHash,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const setReceiptHashes = `-- name: SetReceiptHashes :exec
+UPDATE post_receipts r SET request_hash = want.hash
+FROM (SELECT unnest($1::uuid[]) AS owner_id, unnest($2::uuid[]) AS key, unnest($3::bytea[]) AS hash) want
+WHERE r.owner_id = want.owner_id AND r.key = want.key
+`
+
+func (q *Queries) SetReceiptHashes(ctx context.Context, ownerIds []ids.ID, keys []ids.ID, hashes [][]byte) error {
+	_, err := q.db.Exec(ctx, setReceiptHashes, ownerIds, keys, hashes)
+	return err
+}
+
+const setUpsertKeys = `-- name: SetUpsertKeys :exec
+INSERT INTO message_slots (owner_id, key, message_id, closed, state)
+SELECT unnest($1::uuid[]), unnest($2::uuid[]), unnest($3::uuid[]), unnest($4::boolean[]), unnest($5::text[])
+ON CONFLICT (owner_id, key) DO UPDATE SET message_id = excluded.message_id, closed = excluded.closed, state = excluded.state
+`
+
+type SetUpsertKeysParams struct {
 	OwnerIds   []ids.ID
 	Keys       []ids.ID
 	MessageIds []ids.ID
 	Closed     []bool
+	States     []string
 }
 
-func (q *Queries) SetSlots(ctx context.Context, arg SetSlotsParams) error {
-	_, err := q.db.Exec(ctx, setSlots,
+func (q *Queries) SetUpsertKeys(ctx context.Context, arg SetUpsertKeysParams) error {
+	_, err := q.db.Exec(ctx, setUpsertKeys,
 		arg.OwnerIds,
 		arg.Keys,
 		arg.MessageIds,
 		arg.Closed,
+		arg.States,
 	)
 	return err
 }

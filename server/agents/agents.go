@@ -6,6 +6,7 @@ import (
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/audit"
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/grants"
 	"example.com/bothy/server/access/identity"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
@@ -58,22 +59,33 @@ func (s *Service) RenameAgent(ctx context.Context, actor authz.Actor, id ids.ID,
 	})
 }
 
-// RetireAgent takes an agent's tokens, grants and spaces away for good, and fails the runs that it has not ended.
+// RetireAgent takes an agent's tokens, grants and spaces away for good, and then fails the runs that it has not ended.
 func (s *Service) RetireAgent(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	return s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error {
+	dependents := []eventlog.Dependents[ids.ID]{identity.RevokeTokens, grants.RevokeAll, dismissOperator}
+	err := s.Log.InBatches(ctx, actor, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
 		agent, err := getAgent(ctx, tx.Queries, id)
 		if err != nil {
-			return err
+			return false, err
+		}
+		if more, err := eventlog.Cleanup(ctx, tx, dependents, id, limit); more || err != nil {
+			return more, err
 		}
 		if err := identity.Retire(ctx, tx, agent); err != nil {
-			return err
+			return false, err
 		}
-		if err := tx.DismissOperator(ctx, id); err != nil {
-			return err
-		}
-		if err := failOpenRuns(ctx, tx, id); err != nil {
-			return err
-		}
-		return tx.Audit(ctx, "agent.delete", id, audit.Changed(agent.DisabledAt == nil))
+		return false, tx.Audit(ctx, "agent.delete", id, audit.Changed(agent.DisabledAt == nil))
 	})
+	if err != nil {
+		return err
+	}
+	// The agent is retired, so the call has succeeded even if its runs outlast the time that it has.
+	actor.Rights = authz.AnyVersion
+	if err := s.failOpenRuns(ctx, actor, id); err != nil {
+		s.Log.Logger.InfoContext(ctx, "a worker will fail the remaining runs of a retired agent", "error", err)
+	}
+	return nil
+}
+
+func dismissOperator(ctx context.Context, tx *eventlog.Tx, agent ids.ID, limit int32) (int64, error) {
+	return tx.DismissOperator(ctx, agent, limit)
 }

@@ -5,13 +5,13 @@ package agents
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/words"
 	"example.com/bothy/server/chat"
 	"example.com/bothy/server/store/eventlog"
 	"example.com/bothy/server/store/postgres"
@@ -20,38 +20,17 @@ import (
 // RunEnded is the reason of a 409 for a run that cannot change any more.
 const RunEnded fault.Reason = "run_ended"
 
+// scanRows is how many runs a list reads at once while it passes over those in channels that their agent has lost.
+const scanRows = 1000
+
 // Service holds the use cases of agents and runs.
 type Service struct {
 	Log  *eventlog.Log
 	Chat *chat.Service
 }
 
-// Trigger makes a person's post queue a run, if it is meant for the operator and its author may trigger.
-func (s *Service) Trigger(ctx context.Context, post *chat.Post) error {
-	place := post.Place
-	if place.Operator.IsZero() || !place.FreeResponse && !slices.Contains(post.Mentions, place.Operator) {
-		return nil
-	}
-	permissions, err := s.Log.Authz.Permissions(ctx, post.Author)
-	if err != nil || permissions.On(place.Target()).Level < authz.Trigger {
-		return err
-	}
-	post.Then = append(post.Then, func(ctx context.Context, tx *eventlog.Tx, posted *chat.Posted) error {
-		m := posted.Message
-		run, err := tx.InsertRun(ctx, db.InsertRunParams{ID: ids.New(), AgentID: place.Operator, MessageID: m.ID, ThreadID: m.ThreadID, Now: tx.Now})
-		if err != nil {
-			return err
-		}
-		m.TriggerState = &run.State
-		invocation := runEvent(eventtype.AgentInvocation, place, run)
-		invocation.Audience, invocation.Message = run.AgentID, m
-		return tx.Emit(ctx, runEvent(eventtype.RunStateChanged, place, run), invocation)
-	})
-	return nil
-}
-
-func runEvent(t eventtype.Type, place *chat.Place, run db.Run) eventlog.Event {
-	e := place.Event(t, ids.None, run.ThreadID)
+func runEvent(t eventtype.Type, channel *chat.ChannelInfo, actor ids.ID, run db.Run) eventlog.Event {
+	e := channel.Event(t, actor, run.ThreadID)
 	e.Run = eventlog.RunOf(run)
 	return e
 }
@@ -64,30 +43,30 @@ func (s *Service) Run(ctx context.Context, id ids.ID) (db.Run, error) {
 // Runs lists runs, newest first: all of them for an owner, and otherwise the actor's own in the channels
 // that it may read. An empty state matches all.
 func (s *Service) Runs(ctx context.Context, actor authz.Actor, state db.RunState, before ids.ID, limit int32) ([]db.Run, error) {
-	filter := db.ListRunsParams{Before: before, AgentID: actor.ID, State: string(state), MaxRows: limit}
+	states := []string{string(state)}
+	if state == "" {
+		states = words.As[string]([]db.RunState{db.RunStateQueued, db.RunStateRunning, db.RunStateCompleted, db.RunStateFailed})
+	}
 	if actor.Owner {
-		filter.AgentID = ids.None
+		return s.Log.DB.ListRuns(ctx, states, before, limit)
 	}
 	permissions, err := s.Log.Authz.Permissions(ctx, actor)
 	if err != nil {
 		return nil, err
 	}
+	filter := db.ListRunsOfAgentParams{AgentID: actor.ID, States: states, Before: before, MaxRows: limit}
 	var visible []db.Run
-	for {
-		rows, err := s.Log.DB.ListRuns(ctx, filter)
+	for ; ; filter.MaxRows = scanRows {
+		rows, err := s.Log.DB.ListRunsOfAgent(ctx, filter)
 		if err != nil {
 			return nil, err
 		}
-		for _, run := range rows {
-			target, err := s.Chat.LocateThread(ctx, actor.Rights, run.ThreadID)
-			if err != nil {
-				return nil, err
-			}
-			if filter.Before = run.ID; permissions.Sees(target) {
-				visible = append(visible, run)
+		for _, row := range rows {
+			if filter.Before = row.Run.ID; permissions.Sees(authz.Target{SpaceID: row.SpaceID, ChannelID: row.ChannelID}) {
+				visible = append(visible, row.Run)
 			}
 		}
-		if len(rows) < int(limit) || len(visible) >= int(limit) {
+		if len(rows) < int(filter.MaxRows) || len(visible) >= int(limit) {
 			return visible[:min(len(visible), int(limit))], nil
 		}
 	}
@@ -102,12 +81,12 @@ func (s *Service) Advance(ctx context.Context, actor authz.Actor, id ids.ID, sta
 	if run.AgentID != actor.ID && !actor.Owner {
 		return run, fault.Forbid(authz.SubjectKindNotAllowed, "Only its agent or an owner may start or end a run.")
 	}
-	place, err := s.Chat.PlaceOf(ctx, actor.Rights, run.ThreadID)
+	channel, err := s.Chat.ChannelOfThread(ctx, actor.Rights, run.ThreadID)
 	if err != nil {
 		return run, err
 	}
 	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (db.Run, error) {
-		run, err := tx.GetRun(ctx, id)
+		run, err := postgres.Found(tx.GetRun(ctx, id))
 		if err != nil || run.State == state {
 			return run, err
 		}
@@ -117,26 +96,41 @@ func (s *Service) Advance(ctx context.Context, actor authz.Actor, id ids.ID, sta
 		if run, err = tx.SetRunState(ctx, id, state, tx.Now); err != nil {
 			return run, err
 		}
-		return run, tx.Emit(ctx, runEvent(eventtype.RunStateChanged, place, run))
+		return run, tx.Emit(ctx, runEvent(eventtype.RunStateChanged, channel, actor.ID, run))
 	})
 }
 
-// failOpenRuns ends the runs of an agent that will never answer them.
-func failOpenRuns(ctx context.Context, tx *eventlog.Tx, agent ids.ID) error {
-	open, err := tx.ListOpenRuns(ctx, agent)
-	if err != nil {
-		return err
+// FailAbandonedRuns ends the open runs of agents that have been retired. Retiring one does that itself; this
+// finishes what was cut short.
+func (s *Service) FailAbandonedRuns(ctx context.Context) error {
+	retired, err := s.Log.DB.ListRetiredAgentsWithOpenRuns(ctx)
+	for i := 0; i < len(retired) && err == nil; i++ {
+		err = s.failOpenRuns(ctx, authz.System, retired[i])
 	}
-	if err := tx.FailOpenRuns(ctx, tx.Now, agent); err != nil {
-		return err
-	}
-	events := make([]eventlog.Event, len(open))
-	for i, row := range open {
-		row.Run.State, row.Run.UpdatedAt = db.RunStateFailed, tx.Now
-		events[i] = eventlog.Event{Type: eventtype.RunStateChanged, SpaceID: row.SpaceID, ChannelID: row.ChannelID, ThreadID: row.Run.ThreadID}
-		events[i].Run = eventlog.RunOf(row.Run)
-	}
-	return tx.Emit(ctx, events...)
+	return err
+}
+
+func (s *Service) failOpenRuns(ctx context.Context, actor authz.Actor, agent ids.ID) error {
+	return s.Log.InBatches(ctx, actor, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
+		failed, err := tx.FailOpenRuns(ctx, tx.Now, agent, limit)
+		if err != nil {
+			return false, err
+		}
+		events := make([]eventlog.Event, len(failed))
+		for i, row := range failed {
+			events[i] = eventlog.Event{Type: eventtype.RunStateChanged, SpaceID: row.SpaceID, ChannelID: row.ChannelID, ThreadID: row.ThreadID}
+			events[i].Run = &eventlog.Run{
+				ID: row.ID, AgentID: agent, MessageID: row.MessageID, ThreadID: row.ThreadID,
+				State: db.RunStateFailed, CreatedAt: row.CreatedAt, UpdatedAt: tx.Now,
+			}
+		}
+		return len(failed) == int(limit), tx.Emit(ctx, events...)
+	})
+}
+
+// DeleteRunsOfThreads is the [eventlog.Dependents] that removes runs along with their threads.
+func DeleteRunsOfThreads(ctx context.Context, tx *eventlog.Tx, threads []ids.ID, limit int32) (int64, error) {
+	return tx.DeleteRunsOfThreads(ctx, threads, limit)
 }
 
 // Locate is the [authz.Locator] of runs.

@@ -29,7 +29,9 @@ type Subscriber func(context.Context, *eventlog.Tx, App) error
 type Service struct {
 	Log *eventlog.Log
 
-	OnInstalled, OnResumed, OnUninstalled []Subscriber
+	OnInstalled []Subscriber
+	// These change what depends on an app before it is resumed or uninstalled.
+	BeforeResumed, BeforeUninstalled []eventlog.Dependents[ids.ID]
 }
 
 // App is an installation. Its ID is that of its principal.

@@ -7,7 +7,7 @@ SELECT sqlc.embed(a), sqlc.embed(p) FROM apps a JOIN principals p ON p.id = a.id
 
 -- name: ListApps :many
 SELECT sqlc.embed(a), sqlc.embed(p) FROM apps a JOIN principals p ON p.id = a.id
-WHERE (@after::uuid IS NULL OR a.id > @after) AND a.state <> 'uninstalled' ORDER BY a.id LIMIT @max_rows;
+WHERE a.id > coalesce(@after::uuid, '00000000-0000-0000-0000-000000000000') AND a.state <> 'uninstalled' ORDER BY a.id LIMIT @max_rows;
 
 -- name: UpdateApp :exec
 UPDATE apps SET state = $2, granted_scopes = $3, event_subscriptions = $4 WHERE id = $1;

@@ -7,6 +7,7 @@ import (
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/audit"
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/grants"
 	"example.com/bothy/server/access/identity"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/base/words"
@@ -30,6 +31,9 @@ func (s *Service) SetConsent(ctx context.Context, actor authz.Actor, id ids.ID, 
 		if err := app.Manifest.check(c); err != nil {
 			return app, err
 		}
+		if actor.InMaintenance && (!isSubset(c.Scopes, app.Consent.Scopes) || !isSubset(c.Events, app.Consent.Events)) {
+			return app, authz.ErrMaintenance
+		}
 		changed := !sameSet(c.Scopes, app.Consent.Scopes) || !sameSet(c.Events, app.Consent.Events)
 		app.Consent = c
 		if err := save(ctx, tx, app); err != nil {
@@ -37,6 +41,10 @@ func (s *Service) SetConsent(ctx context.Context, actor authz.Actor, id ids.ID, 
 		}
 		return app, tx.Audit(ctx, "app.set_scopes", id, audit.With("scopes", c.Scopes), audit.With("events", c.Events), audit.Changed(changed))
 	})
+}
+
+func isSubset[T comparable](part, all []T) bool {
+	return !slices.ContainsFunc(part, func(item T) bool { return !slices.Contains(all, item) })
 }
 
 func sameSet[T ~string](a, b []T) bool {
@@ -50,37 +58,38 @@ func (s *Service) Suspend(ctx context.Context, actor authz.Actor, id ids.ID) err
 
 // Resume ends a suspension.
 func (s *Service) Resume(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	return s.enter(ctx, actor, "app.resume", id, db.AppStateActive, s.OnResumed)
+	return s.enter(ctx, actor, "app.resume", id, db.AppStateActive, s.BeforeResumed)
 }
 
 // Uninstall removes an app for good, with its tokens and grants.
 func (s *Service) Uninstall(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	return s.enter(ctx, actor, "app.uninstall", id, db.AppStateUninstalled, append([]Subscriber{retire}, s.OnUninstalled...))
+	dependents := append([]eventlog.Dependents[ids.ID]{identity.RevokeTokens, grants.RevokeAll}, s.BeforeUninstalled...)
+	return s.enter(ctx, actor, "app.uninstall", id, db.AppStateUninstalled, dependents)
 }
 
-func retire(ctx context.Context, tx *eventlog.Tx, app App) error {
-	return identity.Retire(ctx, tx, app.Principal)
-}
-
-func (s *Service) enter(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, state db.AppState, subscribers []Subscriber) error {
-	return s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error {
+func (s *Service) enter(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, state db.AppState, dependents []eventlog.Dependents[ids.ID]) error {
+	return s.Log.InBatches(ctx, actor, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
 		app, err := Load(ctx, tx.Queries, id)
 		switch {
 		case err != nil:
-			return err
+			return false, err
 		case app.State == state:
-			return tx.Audit(ctx, action, id, audit.Changed(false))
+			return false, tx.Audit(ctx, action, id, audit.Changed(false))
 		case app.State == db.AppStateUninstalled:
-			return ErrUninstalled
+			return false, ErrUninstalled
 		}
-		app.State = state
+		if more, err := eventlog.Cleanup(ctx, tx, dependents, id, limit); more || err != nil {
+			return more, err
+		}
+		if app.State = state; state == db.AppStateUninstalled {
+			if err := identity.Retire(ctx, tx, app.Principal); err != nil {
+				return false, err
+			}
+		}
 		if err := save(ctx, tx, app); err != nil {
-			return err
+			return false, err
 		}
-		if err := tx.Audit(ctx, action, id); err != nil {
-			return err
-		}
-		return notify(ctx, tx, app, subscribers)
+		return false, tx.Audit(ctx, action, id)
 	})
 }
 

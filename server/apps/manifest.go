@@ -38,9 +38,7 @@ type Consent struct {
 	Events []eventtype.Type
 }
 
-func (c Consent) allowsEvents() bool {
-	return !slices.ContainsFunc(EventScopes, func(s authz.Scope) bool { return !slices.Contains(c.Scopes, s) })
-}
+func (c Consent) allowsEvents() bool { return isSubset(EventScopes, c.Scopes) }
 
 // CheckSubscribable refuses the first of types, the list at pointer, that no app can be sent.
 func CheckSubscribable(pointer string, types []eventtype.Type) error {

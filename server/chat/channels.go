@@ -39,7 +39,7 @@ func AddChannel(ctx context.Context, tx *eventlog.Tx, c NewChannel) (db.Channel,
 	if err != nil {
 		return channel, explainName(err)
 	}
-	p := plan{now: tx.Now, events: []eventlog.Event{channelEvent(eventtype.ChannelCreated, tx, channel)}}
+	p := Plan{Now: tx.Now, events: []eventlog.Event{channelEvent(eventtype.ChannelCreated, tx, channel)}}
 	if !main.IsZero() {
 		p.threads = append(p.threads, db.Thread{ID: main, ChannelID: channel.ID, Kind: db.ThreadKindMain, CreatedBy: tx.Actor.ID})
 	}
@@ -61,69 +61,63 @@ func (s *Service) UpdateChannel(ctx context.Context, actor authz.Actor, id ids.I
 	if r := change.Retention; r != nil && 0 < *r && *r < time.Hour { // Deleting is final, and 6m is easily meant as months.
 		return db.Channel{}, fault.At("/retention", fault.Invalid, "Give at least an hour. Six months are 180d, or 15552000s.")
 	}
-	return s.changeChannel(ctx, actor, "channel.update", eventtype.ChannelUpdated, id, func(_ *eventlog.Tx, c *db.Channel) error {
+	return s.updateChannel(ctx, actor, "channel.update", id, func(c *db.Channel) {
 		c.Name = *cmp.Or(change.Name, &c.Name)
 		c.Topic = *cmp.Or(change.Topic, &c.Topic)
 		c.ReadOnly = *cmp.Or(change.ReadOnly, &c.ReadOnly)
 		c.Retention = *cmp.Or(change.Retention, &c.Retention)
-		return nil
 	})
 }
 
 // SetFreeResponse sets whether messages in a channel trigger the operator without a mention.
 func (s *Service) SetFreeResponse(ctx context.Context, actor authz.Actor, id ids.ID, on bool) (db.Channel, error) {
-	return s.changeChannel(ctx, actor, "channel.set_behavior", eventtype.ChannelUpdated, id, func(_ *eventlog.Tx, c *db.Channel) error {
-		c.FreeResponse = on
-		return nil
-	})
+	return s.updateChannel(ctx, actor, "channel.set_behavior", id, func(c *db.Channel) { c.FreeResponse = on })
 }
 
 // ArchiveChannel ends all writing in a channel, for good.
 func (s *Service) ArchiveChannel(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	_, err := s.changeChannel(ctx, actor, "channel.archive", eventtype.ChannelArchived, id, func(tx *eventlog.Tx, c *db.Channel) error {
-		if c.ArchivedAt != nil {
-			return nil
+	return s.log.InBatches(ctx, actor, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
+		if more, err := eventlog.Cleanup(ctx, tx, s.BeforeArchived, id, limit); more || err != nil {
+			return more, err
 		}
-		c.ArchivedAt = &tx.Now
-		for _, subscriber := range s.OnArchived {
-			if err := subscriber(ctx, tx, *c); err != nil {
-				return err
-			}
-		}
-		return nil
+		_, err := changeChannel(ctx, tx, "channel.archive", eventtype.ChannelArchived, id, func(c *db.Channel) {
+			c.ArchivedAt = cmp.Or(c.ArchivedAt, &tx.Now)
+		})
+		return false, err
 	})
-	return err
 }
 
-func (s *Service) changeChannel(ctx context.Context, actor authz.Actor, action audit.Action, event eventtype.Type, id ids.ID, change func(*eventlog.Tx, *db.Channel) error) (db.Channel, error) {
+func (s *Service) updateChannel(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, change func(*db.Channel)) (db.Channel, error) {
 	return eventlog.Change(ctx, s.log, actor, func(tx *eventlog.Tx) (db.Channel, error) {
-		old, err := loadPlace(ctx, tx.Queries, id)
+		return changeChannel(ctx, tx, action, eventtype.ChannelUpdated, id, change)
+	})
+}
+
+func changeChannel(ctx context.Context, tx *eventlog.Tx, action audit.Action, event eventtype.Type, id ids.ID, change func(*db.Channel)) (db.Channel, error) {
+	old, err := loadChannel(ctx, tx.Queries, id)
+	if err != nil {
+		return db.Channel{}, err
+	}
+	c := old.Channel
+	change(&c)
+	if c != old.Channel {
+		err := tx.UpdateChannel(ctx, db.UpdateChannelParams{
+			ID: id, Name: c.Name, Topic: c.Topic, ReadOnly: c.ReadOnly, FreeResponse: c.FreeResponse,
+			Retention: c.Retention, ArchivedAt: c.ArchivedAt,
+		})
 		if err != nil {
-			return db.Channel{}, err
+			return c, explainName(err)
 		}
-		c := old.Channel
-		if err := change(tx, &c); err != nil {
+		if err := tx.Emit(ctx, channelEvent(event, tx, c)); err != nil {
 			return c, err
 		}
-		if c != old.Channel {
-			err := tx.UpdateChannel(ctx, db.UpdateChannelParams{
-				ID: id, Name: c.Name, Topic: c.Topic, ReadOnly: c.ReadOnly, FreeResponse: c.FreeResponse,
-				Retention: c.Retention, ArchivedAt: c.ArchivedAt,
-			})
-			if err != nil {
-				return c, explainName(err)
-			}
-			if err := tx.Emit(ctx, channelEvent(event, tx, c)); err != nil {
-				return c, err
-			}
-		}
-		return c, tx.Audit(ctx, action, id, audit.With("read_only", c.ReadOnly), audit.With("free_response", c.FreeResponse),
-			audit.With("retention", c.Retention.String()), audit.Changed(c != old.Channel))
-	})
+	}
+	return c, tx.Audit(ctx, action, id, audit.With("read_only", c.ReadOnly), audit.With("free_response", c.FreeResponse),
+		audit.With("retention", c.Retention.String()), audit.Changed(c != old.Channel))
 }
 
 func channelEvent(t eventtype.Type, tx *eventlog.Tx, c db.Channel) eventlog.Event {
-	e := (&Place{Channel: c}).Event(t, tx.Actor.ID, ids.None)
+	e := (&ChannelInfo{Channel: c}).Event(t, tx.Actor.ID, ids.None)
 	e.Channel = eventlog.ChannelOf(c)
 	return e
 }

@@ -5,10 +5,16 @@ INSERT INTO spaces (id, name, created_at) VALUES ($1, $2, $3) RETURNING *;
 SELECT * FROM spaces WHERE id = $1;
 
 -- name: ListSpaces :many
-SELECT * FROM spaces WHERE @after::uuid IS NULL OR id > @after ORDER BY id LIMIT @max_rows;
+SELECT * FROM spaces WHERE id > coalesce(@after::uuid, '00000000-0000-0000-0000-000000000000') ORDER BY id LIMIT @max_rows;
 
 -- name: UpdateSpace :exec
 UPDATE spaces SET name = $2, operator_id = $3 WHERE id = $1;
+
+-- name: HasChannels :one
+SELECT EXISTS (SELECT FROM channels WHERE space_id = $1);
+
+-- name: DeleteGrantsOnSpace :execrows
+DELETE FROM grants WHERE id = ANY(ARRAY(SELECT g.id FROM grants g WHERE g.space_id = @space_id LIMIT @max_rows));
 
 -- name: DeleteSpace :exec
 DELETE FROM spaces WHERE id = $1;
@@ -20,9 +26,12 @@ VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *;
 -- name: GetChannel :one
 SELECT sqlc.embed(c), s.operator_id FROM channels c JOIN spaces s ON s.id = c.space_id WHERE c.id = $1;
 
+-- name: GetChannels :many
+SELECT * FROM channels WHERE id = ANY(@ids::uuid[]);
+
 -- name: ListChannels :many
 SELECT * FROM channels
-WHERE (@after::uuid IS NULL OR id > @after) AND (@space_id::uuid IS NULL OR space_id = @space_id)
+WHERE id > coalesce(@after::uuid, '00000000-0000-0000-0000-000000000000') AND (@space_id::uuid IS NULL OR space_id = @space_id)
   AND (@name::text = '' OR lower(name) = lower(@name))
 ORDER BY id LIMIT @max_rows;
 

@@ -1,7 +1,8 @@
 // Package chat holds spaces, channels, threads and messages.
 //
 // Every new message, whoever posts it, goes through [Service.Post]: writer.go queues posts and commits
-// them in groups, plan.go works out what a group writes, and store.go writes it.
+// them in groups, plan.go works out the messages of a group, and store.go writes them. Whatever else must commit
+// with a post, in this package or another, is a [Part] of it: see group.go.
 package chat
 
 import (
@@ -9,10 +10,10 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
-	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/store/eventlog"
 	"example.com/bothy/server/store/postgres"
 )
@@ -39,25 +40,28 @@ type Limits struct {
 
 // Service holds the use cases of chat.
 type Service struct {
-	// OnArchived runs in the transaction that archives a channel.
-	OnArchived []func(context.Context, *eventlog.Tx, db.Channel) error
-	// BeforeHumanPost runs before a person's post is queued, and may add to its Then.
+	// BeforeArchived ends what depends on a channel that is being archived.
+	BeforeArchived []eventlog.Dependents[ids.ID]
+	// BeforeThreadsDeleted removes what depends on threads that retention is deleting.
+	BeforeThreadsDeleted []eventlog.Dependents[[]ids.ID]
+	// BeforeHumanPost runs before a person's post is queued, and may add to its Parts.
 	BeforeHumanPost []func(context.Context, *Post) error
 
-	log     *eventlog.Log
-	limits  Limits
-	writer  *writer
-	places  *authz.Cache[ids.ID, *Place]
-	threads *authz.Cache[ids.ID, ids.ID]
+	log      *eventlog.Log
+	pepper   secret.Key
+	limits   Limits
+	writer   *writer
+	channels *authz.Cache[ids.ID, *ChannelInfo]
+	threads  *authz.Cache[ids.ID, ids.ID]
 }
 
 // New returns the service.
-func New(log *eventlog.Log, limits Limits, meter metric.Meter) (*Service, error) {
+func New(log *eventlog.Log, pepper secret.Key, limits Limits, meter metric.Meter) (*Service, error) {
 	w, err := newWriter(log, limits.Queue, meter)
 	return &Service{
-		log: log, limits: limits, writer: w,
-		places: authz.NewCache(func(ctx context.Context, channel ids.ID) (*Place, error) {
-			return loadPlace(ctx, log.DB.Queries, channel)
+		log: log, pepper: pepper, limits: limits, writer: w,
+		channels: authz.NewCache(func(ctx context.Context, channelID ids.ID) (*ChannelInfo, error) {
+			return loadChannel(ctx, log.DB.Queries, channelID)
 		}),
 		threads: authz.NewCache(func(ctx context.Context, thread ids.ID) (ids.ID, error) {
 			return postgres.Found(log.DB.GetThreadChannel(ctx, thread))

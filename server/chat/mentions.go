@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/identity"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/base/markdown"
 )
@@ -12,13 +14,13 @@ import (
 // mention is an @ that is not escaped and not part of an address, and the handle after it.
 var mention = regexp.MustCompile(`(?:^|[^\pL\pN@/\\])@([A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?)`)
 
-// mentions returns the principals that content mentions, in order.
-func (s *Service) mentions(ctx context.Context, content string) ([]ids.ID, error) {
+// mentions returns the principals that content mentions, in order, if its author may know of them.
+func (s *Service) mentions(ctx context.Context, author authz.Actor, content string) ([]ids.ID, error) {
 	handles := mentionedHandles(content)
 	if len(handles) == 0 {
 		return nil, nil
 	}
-	return s.log.DB.FindPrincipals(ctx, handles)
+	return identity.Find(ctx, s.log, author, handles)
 }
 
 // mentionedHandles returns each handle that follows an @ outside code, once.

@@ -6,18 +6,12 @@ import (
 	"strings"
 
 	"example.com/bothy/gen/db"
-	"example.com/bothy/server/access/audit"
 	"example.com/bothy/server/access/authz"
-	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/idempotency"
 	"example.com/bothy/server/store/postgres"
-)
-
-var (
-	deleteOwn    = authz.Rule{Action: "message.delete", Need: authz.NeedWrite}
-	deleteOthers = authz.Rule{Action: "message.delete", Need: authz.NeedManage}
 )
 
 // Message is a message with the thread that grew from it.
@@ -43,11 +37,11 @@ type Draft struct {
 
 // CreateMessage posts a message to a thread.
 func (s *Service) CreateMessage(ctx context.Context, actor authz.Actor, thread ids.ID, d Draft) (Posted, error) {
-	place, err := s.PlaceOf(ctx, actor.Rights, thread)
+	channel, err := s.ChannelOfThread(ctx, actor.Rights, thread)
 	if err != nil {
 		return Posted{}, err
 	}
-	return s.postDraft(ctx, &Post{Author: actor, Place: place, Thread: thread}, d, "")
+	return s.postDraft(ctx, &Post{Author: actor, Channel: channel, Thread: thread}, d, "")
 }
 
 // postDraft checks the draft at pointer in the request, resolves its mentions and posts it.
@@ -61,11 +55,17 @@ func (s *Service) postDraft(ctx context.Context, post *Post, d Draft, pointer st
 		if !id.IsV7() {
 			return Posted{}, fault.At(pointer+"/client_msg_id", fault.NotUUIDv7, "Use a UUID of version 7.")
 		}
-		where := cmp.Or(post.Parent, post.Thread, post.Place.ID)
-		post.Once(id, where.String(), post.Title, d.Content)
+		where := cmp.Or(post.Parent, post.Thread, post.Channel.ID)
+		s.SetClientMsgID(post, id, where.String(), post.Title, d.Content)
+	}
+	if c := idempotency.ClaimOf(ctx); c != nil {
+		post.Parts = append(post.Parts, claim{c})
+	}
+	if !post.Parent.IsZero() {
+		post.Parts = append(post.Parts, parentCheck{})
 	}
 	var err error
-	if post.Mentions, err = s.mentions(ctx, d.Content); err != nil {
+	if post.Mentions, err = s.mentions(ctx, post.Author, d.Content); err != nil {
 		return Posted{}, err
 	}
 	if post.Author.Kind == db.PrincipalKindUser {
@@ -80,7 +80,7 @@ func (s *Service) postDraft(ctx context.Context, post *Post, d Draft, pointer st
 	if err == nil && posted.Outcome == Replayed {
 		var row db.GetMessageRow
 		row, err = postgres.Found(s.log.DB.GetMessage(ctx, posted.Message.ID))
-		if err == nil && row.ChannelID != post.Place.ID { // It has moved to where the author has not been checked.
+		if err == nil && row.ChannelID != post.Channel.ID { // Its thread has moved, and the author may not read it there.
 			return Posted{}, fault.ErrNotFound
 		}
 		posted.Message = new(messageOf(row).Message)
@@ -126,7 +126,7 @@ func (s *Service) EditMessage(ctx context.Context, actor authz.Actor, id ids.ID,
 	if err := s.checkContent(content, ""); err != nil {
 		return Message{}, err
 	}
-	mentions, err := s.mentions(ctx, content)
+	mentions, err := s.mentions(ctx, actor, content)
 	if err != nil {
 		return Message{}, err
 	}
@@ -140,55 +140,12 @@ func (s *Service) EditMessage(ctx context.Context, actor authz.Actor, id ids.ID,
 		case m.ContentMD == content:
 			return m, nil
 		}
-		place, err := loadPlace(ctx, tx.Queries, m.ChannelID)
+		channel, err := loadChannel(ctx, tx.Queries, m.ChannelID)
 		if err != nil {
 			return m, err
 		}
-		p := plan{now: tx.Now}
-		p.edit(&Post{Place: place, Content: content, Mentions: mentions}, &m.Message)
+		p := Plan{Now: tx.Now}
+		p.edit(&Post{Channel: channel, Content: content, Mentions: mentions}, &m.Message)
 		return m, p.storeIn(ctx, tx)
 	})
-}
-
-// DeleteMessage deletes one of the actor's own messages, or any message for a manager.
-func (s *Service) DeleteMessage(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	row, err := postgres.Found(s.log.DB.GetMessage(ctx, id))
-	if err != nil {
-		return err
-	}
-	place, err := s.Place(ctx, actor.Rights, row.ChannelID)
-	if err != nil {
-		return err
-	}
-	permissions, err := s.log.Authz.Permissions(ctx, actor)
-	if err != nil {
-		return err
-	}
-	own, rule := row.Message.AuthorID == actor.ID, deleteOthers
-	if own && permissions.Decide(actor, deleteOthers, place.Target()) != nil {
-		rule = deleteOwn
-	}
-	if err := s.log.Authz.Check(ctx, actor, rule, place.Target()); err != nil {
-		return err
-	}
-	return s.log.Write(ctx, actor, func(tx *eventlog.Tx) error {
-		deleted, err := deleteMessages(ctx, tx, place, id)
-		if err != nil || own {
-			return err
-		}
-		return tx.Audit(ctx, rule.Action, id, audit.With("channel_id", place.ID), audit.Changed(deleted > 0))
-	})
-}
-
-func deleteMessages(ctx context.Context, tx *eventlog.Tx, place *Place, messages ...ids.ID) (int, error) {
-	deleted, err := tx.DeleteMessages(ctx, tx.Now, messages)
-	if err != nil {
-		return 0, err
-	}
-	events := make([]eventlog.Event, len(deleted))
-	for i, m := range deleted {
-		events[i] = place.Event(eventtype.MessageDeleted, tx.Actor.ID, m.ThreadID)
-		events[i].Message = &eventlog.Message{Message: db.Message{ID: m.ID, Version: m.Version}}
-	}
-	return len(deleted), tx.Emit(ctx, events...)
 }

@@ -2,73 +2,119 @@ package chat
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/store/eventlog"
-	"example.com/bothy/server/store/jobs"
 )
 
-// ExpireMessages deletes the messages that have outlived their channel's retention, batch at a time.
-// It searches without the log's lock, and takes that only to delete.
-func (s *Service) ExpireMessages(ctx context.Context, batch int32) error {
-	for {
-		err := s.expireMessages(ctx, batch)
-		if !errors.Is(err, authz.ErrStale) {
-			return err
-		}
-	}
-}
+// searchRows is how many candidates retention looks for at once, without the log's lock.
+const searchRows = 10_000
 
-func (s *Service) expireMessages(ctx context.Context, batch int32) error {
+// ExpireMessages deletes the messages that have outlived their channel's retention, and the threads that this empties.
+func (s *Service) ExpireMessages(ctx context.Context) error {
 	channels, err := s.log.DB.ListChannelsWithRetention(ctx)
-	if err != nil {
-		return err
+	for i := 0; i < len(channels) && err == nil; i++ {
+		if err = s.expireMessages(ctx, channels[i]); err == nil {
+			err = s.expireThreads(ctx, channels[i])
+		}
 	}
-	for _, channel := range channels {
-		// Each batch raises the rights version, so posts need the turn that they get between two.
-		var from db.ListOldMessagesRow
-		err := jobs.InBatches(ctx, batch, func(ctx context.Context, limit int32) (int64, error) {
-			return s.expireBatch(ctx, channel.ID, &from, limit)
-		})
-		if err != nil {
+	return err
+}
+
+func (s *Service) expireMessages(ctx context.Context, channel db.Channel) error {
+	search := db.ListOldMessagesParams{ChannelID: channel.ID, Before: s.log.Now().Add(-channel.Retention), MaxRows: searchRows}
+	for {
+		old, err := s.log.DB.ListOldMessages(ctx, search)
+		if err != nil || len(old) == 0 {
+			return err
+		}
+		candidates := make([]ids.ID, len(old))
+		for i, m := range old {
+			candidates[i], search.FromThread, search.AfterSeq = m.ID, m.ThreadID, m.ThreadSeq
+		}
+		if err := s.expire(ctx, channel.ID, candidates, deleteOldMessages); err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
-// expireBatch deletes the old messages of a channel that follow from, moves that past them, and returns how
-// many. It commits on the rights version that it searched on, so that a thread that moved or a longer
-// retention is spared.
-func (s *Service) expireBatch(ctx context.Context, channel ids.ID, from *db.ListOldMessagesRow, batch int32) (int64, error) {
-	actor := authz.System
-	var err error
-	if actor.Rights, err = s.log.Rights.Current(ctx); err != nil {
-		return 0, err
+func (s *Service) expireThreads(ctx context.Context, channel db.Channel) error {
+	search := db.ListOldEmptyThreadsParams{ChannelID: channel.ID, Before: s.log.Now().Add(-channel.Retention), MaxRows: searchRows}
+	for {
+		candidates, err := s.log.DB.ListOldEmptyThreads(ctx, search)
+		if err != nil || len(candidates) == 0 {
+			return err
+		}
+		search.After = candidates[len(candidates)-1]
+		if err := s.expire(ctx, channel.ID, candidates, s.deleteOldThreads); err != nil {
+			return err
+		}
 	}
-	place, err := s.Place(ctx, actor.Rights, channel)
-	if err != nil || place.Retention == 0 {
-		return 0, err
-	}
-	old, err := s.log.DB.ListOldMessages(ctx, db.ListOldMessagesParams{
-		ChannelID: channel, FromThread: from.ThreadID, AfterSeq: from.ThreadSeq, Before: s.log.Now().Add(-place.Retention), MaxRows: batch,
+}
+
+// expiry is one batch of retention. The candidates were found without the log's lock, so each is checked again:
+// its thread may have moved or got a new message, or the retention may have become longer.
+type expiry struct {
+	channel    *ChannelInfo
+	before     time.Time
+	candidates []ids.ID
+	limit      int32
+}
+
+// expire passes candidates to remove in batches. A batch for which remove reports more is passed again.
+func (s *Service) expire(ctx context.Context, channelID ids.ID, candidates []ids.ID, remove func(context.Context, *eventlog.Tx, expiry) (more bool, _ error)) error {
+	return s.log.InBatches(ctx, authz.System, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
+		channel, err := loadChannel(ctx, tx.Queries, channelID)
+		if err != nil || channel.Retention == 0 {
+			return false, err
+		}
+		batch := candidates[:min(len(candidates), int(limit))]
+		more, err := remove(ctx, tx, expiry{channel, tx.Now.Add(-channel.Retention), batch, limit})
+		if err == nil && !more {
+			candidates = candidates[len(batch):]
+		}
+		return len(candidates) > 0, err
 	})
-	if err != nil || len(old) == 0 {
-		return 0, err
+}
+
+func deleteOldMessages(ctx context.Context, tx *eventlog.Tx, e expiry) (more bool, err error) {
+	messages, err := tx.FilterOldMessages(ctx, e.candidates, e.before, e.channel.ID)
+	if err != nil {
+		return false, err
 	}
-	messages := make([]ids.ID, len(old))
-	for i, m := range old {
-		messages[i] = m.ID
+	if more, err := deleteCopies(ctx, tx, messages, e.limit); more || err != nil {
+		return more, err
 	}
-	*from = old[len(old)-1]
-	return int64(len(old)), s.log.Write(ctx, actor, func(tx *eventlog.Tx) error {
-		_, err := deleteMessages(ctx, tx, place, messages...)
-		return err
-	})
+	_, err = deleteMessages(ctx, tx, e.channel, messages)
+	return false, err
+}
+
+func (s *Service) deleteOldThreads(ctx context.Context, tx *eventlog.Tx, e expiry) (more bool, err error) {
+	threads, err := tx.FilterOldEmptyThreads(ctx, e.candidates, e.channel.ID, e.before)
+	if err != nil || len(threads) == 0 {
+		return false, err
+	}
+	if more, err := eventlog.Cleanup(ctx, tx, s.BeforeThreadsDeleted, threads, e.limit); more || err != nil {
+		return more, err
+	}
+	if redacted, err := tx.RedactTitlesInEvents(ctx, threads, e.limit); err != nil || redacted == int64(e.limit) {
+		return true, err
+	}
+	events, err := threadEvents(ctx, tx, eventtype.ThreadDeleted, threads)
+	if err != nil {
+		return false, err
+	}
+	for _, event := range events {
+		event.Thread.Title = ""
+	}
+	if err := tx.DeleteThreads(ctx, threads); err != nil {
+		return false, err
+	}
+	return false, tx.Emit(ctx, events...)
 }
 
 // PurgeHistory removes up to limit old texts and as many rows of deleted messages, and returns how many

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -12,6 +13,8 @@ import (
 	"example.com/bothy/server/store/eventlog"
 	"example.com/bothy/server/store/postgres"
 )
+
+var errSpaceNotEmpty error = fault.Conflicting(SpaceNotEmpty, "The space has channels, which are kept for good. Archive them instead.")
 
 // CreateSpace creates a space.
 func (s *Service) CreateSpace(ctx context.Context, actor authz.Actor, name string) (db.Space, error) {
@@ -98,14 +101,16 @@ func (s *Service) changeSpace(ctx context.Context, actor authz.Actor, action aud
 
 // DeleteSpace deletes a space that has never had a channel.
 func (s *Service) DeleteSpace(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	return s.log.Write(ctx, actor, func(tx *eventlog.Tx) error {
-		err := tx.DeleteSpace(ctx, id)
-		if postgres.Violates(err, "channels_space") {
-			return fault.Conflicting(SpaceNotEmpty, "The space has channels, which are kept for good. Archive them instead.")
+	return s.log.InBatches(ctx, actor, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
+		if used, err := tx.HasChannels(ctx, id); used || err != nil {
+			return false, cmp.Or(err, errSpaceNotEmpty)
 		}
-		if err != nil {
-			return err
+		if deleted, err := tx.DeleteGrantsOnSpace(ctx, id, limit); err != nil || deleted == int64(limit) {
+			return true, err
 		}
-		return tx.Audit(ctx, "space.delete", id)
+		if err := tx.DeleteSpace(ctx, id); err != nil {
+			return false, err
+		}
+		return false, tx.Audit(ctx, "space.delete", id)
 	})
 }

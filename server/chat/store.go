@@ -11,15 +11,15 @@ import (
 )
 
 // storeIn writes the plan in tx, in one round trip.
-func (p *plan) storeIn(ctx context.Context, tx *eventlog.Tx) error {
+func (p *Plan) storeIn(ctx context.Context, tx *eventlog.Tx) error {
 	return postgres.Pipeline(ctx, tx.Conn, func(q *db.Queries) error { return p.store(ctx, q) })
 }
 
 // store writes the plan with one statement per table that it touches. The messages come last, because
 // only they return something: see [postgres.Pipeline].
-func (p *plan) store(ctx context.Context, q *db.Queries) error {
+func (p *Plan) store(ctx context.Context, q *db.Queries) error {
 	for _, write := range []func(context.Context, *db.Queries) error{
-		p.storeThreads, p.storeReceipts, p.storeSlots, p.storeEdits, p.storeEvents, p.storeMessages,
+		p.storeThreads, p.storeEdits, p.storeEvents, p.storeMessages,
 	} {
 		if err := write(ctx, q); err != nil {
 			return err
@@ -28,58 +28,35 @@ func (p *plan) store(ctx context.Context, q *db.Queries) error {
 	return nil
 }
 
-func (p *plan) storeThreads(ctx context.Context, q *db.Queries) error {
+func (p *Plan) storeThreads(ctx context.Context, q *db.Queries) error {
 	if len(p.threads) == 0 {
 		return nil
 	}
-	c := db.InsertThreadsParams{Now: p.now}
+	c := db.InsertThreadsParams{Now: p.Now}
 	for _, t := range p.threads {
 		c.Ids, c.ChannelIds, c.Kinds = append(c.Ids, t.ID), append(c.ChannelIds, t.ChannelID), append(c.Kinds, string(t.Kind))
 		c.Titles, c.ParentIds, c.CreatorIds = append(c.Titles, t.Title), append(c.ParentIds, t.ParentMessageID), append(c.CreatorIds, t.CreatedBy)
+		c.TitleSourceIds = append(c.TitleSourceIds, t.TitleSourceID)
 	}
 	return q.InsertThreads(ctx, c)
 }
 
-func (p *plan) storeReceipts(ctx context.Context, q *db.Queries) error {
-	if len(p.receipts) == 0 {
-		return nil
-	}
-	var c db.InsertReceiptsParams
-	for _, r := range p.receipts {
-		c.OwnerIds, c.Keys, c.RequestHashes = append(c.OwnerIds, r.OwnerID), append(c.Keys, r.Key), append(c.RequestHashes, r.RequestHash)
-		c.MessageIds, c.ThreadIds = append(c.MessageIds, r.MessageID), append(c.ThreadIds, r.ThreadID)
-	}
-	return q.InsertReceipts(ctx, c)
-}
-
-func (p *plan) storeSlots(ctx context.Context, q *db.Queries) error {
-	if len(p.slots) == 0 {
-		return nil
-	}
-	var c db.SetSlotsParams
-	for _, s := range p.slots {
-		c.OwnerIds, c.Keys = append(c.OwnerIds, s.OwnerID), append(c.Keys, s.Key)
-		c.MessageIds, c.Closed = append(c.MessageIds, s.MessageID), append(c.Closed, s.Closed)
-	}
-	return q.SetSlots(ctx, c)
-}
-
-func (p *plan) storeEdits(ctx context.Context, q *db.Queries) error {
+func (p *Plan) storeEdits(ctx context.Context, q *db.Queries) error {
 	if len(p.edits) == 0 {
 		return nil
 	}
-	c := db.EditMessagesParams{Now: p.now}
+	c := db.EditMessagesParams{Now: p.Now}
 	for _, m := range p.edits {
 		c.Ids, c.Contents, c.Mentions = append(c.Ids, m.ID), append(c.Contents, m.ContentMD), append(c.Mentions, joined(m.MentionIds))
 	}
 	return q.EditMessages(ctx, c)
 }
 
-func (p *plan) storeEvents(ctx context.Context, q *db.Queries) error {
-	return eventlog.Append(ctx, q, p.now, p.events)
+func (p *Plan) storeEvents(ctx context.Context, q *db.Queries) error {
+	return eventlog.Append(ctx, q, p.Now, p.events)
 }
 
-func (p *plan) storeMessages(ctx context.Context, q *db.Queries) (err error) {
+func (p *Plan) storeMessages(ctx context.Context, q *db.Queries) (err error) {
 	n := len(p.messages)
 	switch n {
 	case 0:
@@ -88,12 +65,12 @@ func (p *plan) storeMessages(ctx context.Context, q *db.Queries) (err error) {
 		m := p.messages[0]
 		m.ThreadSeq, err = q.InsertMessage(ctx, db.InsertMessageParams{
 			ID: m.ID, ThreadID: m.ThreadID, AuthorID: m.AuthorID, ClientMsgID: m.ClientMsgID, Origin: m.Origin,
-			MentionIds: m.MentionIds, ContentMD: m.ContentMD, CreatedAt: p.now,
+			MentionIds: m.MentionIds, ContentMD: m.ContentMD, CreatedAt: p.Now,
 		})
 		return err
 	}
 	c := db.InsertMessagesParams{
-		Now: p.now, Ids: make([]ids.ID, n), ThreadIndexes: make([]int32, n), Ranks: make([]int32, n),
+		Now: p.Now, Ids: make([]ids.ID, n), ThreadIndexes: make([]int32, n), Ranks: make([]int32, n),
 		AuthorIds: make([]ids.ID, n), ClientMsgIds: make([]ids.ID, n), Origins: make([]string, n),
 		Mentions: make([]string, n), Contents: make([]string, n),
 	}

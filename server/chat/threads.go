@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"unicode/utf8"
@@ -32,43 +33,40 @@ type NewThread struct {
 
 // CreateThread starts a thread. The result has a message if the thread has a first one.
 func (s *Service) CreateThread(ctx context.Context, actor authz.Actor, t NewThread) (Posted, error) {
-	place, err := s.Place(ctx, actor.Rights, t.Channel)
+	channel, err := s.ChannelInfo(ctx, actor.Rights, t.Channel)
 	if err != nil {
 		return Posted{}, err
 	}
-	if err := s.checkThread(ctx, place, t); err != nil {
+	if err := s.checkThread(channel, t); err != nil {
 		return Posted{}, err
 	}
-	post := &Post{Author: actor, Place: place, Title: t.Title, Parent: t.Parent}
+	post := &Post{Author: actor, Channel: channel, Title: t.Title, Parent: t.Parent}
 	if t.Parent.IsZero() {
-		post.Thread = place.MainThreadID
+		post.Thread = channel.MainThreadID
 	}
 	if t.First != nil {
 		return s.postDraft(ctx, post, *t.First, "/first_message")
 	}
 
-	posted := Posted{Thread: ids.New()}
-	return posted, s.log.Write(ctx, actor, func(tx *eventlog.Tx) error {
-		p := plan{now: tx.Now}
-		p.startThread(post, posted.Thread, t.Title, t.Parent)
-		return explainParent(p.storeIn(ctx, tx))
+	return eventlog.Change(ctx, s.log, actor, func(tx *eventlog.Tx) (Posted, error) {
+		parent := parents{ids: []ids.ID{t.Parent}}
+		if err := parent.Load(ctx, tx.Queries); err != nil {
+			return Posted{}, err
+		}
+		if err := post.setParent(parent.live[t.Parent]); err != nil {
+			return Posted{}, err
+		}
+		p := Plan{Now: tx.Now}
+		thread := p.addThread(post, t.Title, t.Parent, titleSource{t.Parent, post.parentText})
+		return Posted{Thread: thread}, explainParent(p.storeIn(ctx, tx))
 	})
 }
 
-func (s *Service) checkThread(ctx context.Context, place *Place, t NewThread) error {
-	if err := s.checkTitle(t.Title); err != nil {
+func (s *Service) checkThread(channel *ChannelInfo, t NewThread) error {
+	if err := s.checkTitle(t.Title); err != nil || !t.Parent.IsZero() || t.First != nil {
 		return err
 	}
-	switch {
-	case !t.Parent.IsZero():
-		parent, err := s.Message(ctx, t.Parent)
-		if fault.Is(err, fault.NotFound) || err == nil && parent.ThreadID != place.MainThreadID {
-			return fault.At("/parent_message_id", NotInChannel, "A thread grows from a message in the main thread of its text channel.")
-		}
-		return err
-	case t.First != nil:
-		return nil
-	case place.Kind == db.ChannelKindForum:
+	if channel.Kind == db.ChannelKindForum {
 		return fault.At("/first_message", RequiredForForumPost, "A thread in a forum starts with a message.")
 	}
 	return fault.At("/parent_message_id", fault.Required, "Name the message that the thread grows from.")
@@ -88,71 +86,93 @@ func explainParent(err error) error {
 	return err
 }
 
+// Thread is a thread as it is now.
+type Thread struct {
+	eventlog.Thread
+	// MessageCount leaves out the messages that have been deleted.
+	MessageCount int64
+}
+
+func threadOf(row db.GetThreadsRow) Thread {
+	return Thread{*eventlog.ThreadOf(row.Thread, row.LastSeq, row.ActiveAt), row.MessageCount}
+}
+
 // Thread returns one thread.
-func (s *Service) Thread(ctx context.Context, id ids.ID) (eventlog.Thread, error) {
-	row, err := postgres.Found(s.log.DB.GetThread(ctx, id))
-	return threadOf(row), err
+func (s *Service) Thread(ctx context.Context, id ids.ID) (Thread, error) {
+	return getThread(ctx, s.log.DB.Queries, id)
+}
+
+func getThread(ctx context.Context, q *db.Queries, id ids.ID) (Thread, error) {
+	rows, err := q.GetThreads(ctx, []ids.ID{id})
+	if len(rows) == 0 {
+		return Thread{}, cmp.Or(err, error(fault.ErrNotFound))
+	}
+	return threadOf(rows[0]), err
 }
 
 // Threads lists the threads of a channel, newest first, without its main thread.
-func (s *Service) Threads(ctx context.Context, channel, before ids.ID, limit int32) ([]eventlog.Thread, error) {
-	rows, err := s.log.DB.ListThreads(ctx, channel, before, limit)
-	threads := make([]eventlog.Thread, len(rows))
+func (s *Service) Threads(ctx context.Context, channelID, before ids.ID, limit int32) ([]Thread, error) {
+	rows, err := s.log.DB.ListThreads(ctx, channelID, before, limit)
+	threads := make([]Thread, len(rows))
 	for i, row := range rows {
-		threads[i] = threadOf(db.GetThreadRow(row))
+		threads[i] = threadOf(db.GetThreadsRow(row))
 	}
 	return threads, err
 }
 
-func threadOf(row db.GetThreadRow) eventlog.Thread {
-	return *eventlog.ThreadOf(row.Thread, row.LastSeq, row.ActiveAt)
-}
-
 // RenameThread changes the title of the actor's own thread, or of any thread for a manager.
-func (s *Service) RenameThread(ctx context.Context, actor authz.Actor, id ids.ID, title string) (eventlog.Thread, error) {
+func (s *Service) RenameThread(ctx context.Context, actor authz.Actor, id ids.ID, title string) (Thread, error) {
 	if err := s.checkTitle(title); err != nil {
-		return eventlog.Thread{}, err
+		return Thread{}, err
 	}
 	t, err := s.Thread(ctx, id)
 	if err != nil {
 		return t, err
 	}
-	place, err := s.Place(ctx, actor.Rights, t.ChannelID)
+	channel, err := s.ChannelInfo(ctx, actor.Rights, t.ChannelID)
 	if err == nil && t.CreatedBy != actor.ID {
-		err = s.log.Authz.Check(ctx, actor, renameOthersTitle, place.Target())
+		err = s.log.Authz.Check(ctx, actor, renameOthersTitle, channel.Target())
 	}
 	if err != nil {
 		return t, err
 	}
-	return s.changeThread(ctx, actor, place, eventtype.ThreadUpdated, id, func(tx *eventlog.Tx, t *eventlog.Thread) (bool, error) {
-		changed := t.Title != title
+	return s.changeThread(ctx, actor, channel, eventtype.ThreadUpdated, id, func(tx *eventlog.Tx, t *Thread) (bool, error) {
+		if t.Title == title {
+			return false, nil
+		}
+		source, err := tx.GetTitleSource(ctx, id)
+		if err != nil && !postgres.IsNoRows(err) {
+			return false, err
+		}
+		if !(titleSource{source.ID, source.ContentMD}).isRepeatedBy(title) {
+			source.ID = ids.None
+		}
 		t.Title = title
-		return changed, tx.RenameThread(ctx, id, title)
+		return true, tx.RenameThread(ctx, title, source.ID, id)
 	})
 }
 
 // MoveThread moves a thread, whose channel the actor manages, to another that the actor must manage.
-func (s *Service) MoveThread(ctx context.Context, actor authz.Actor, id, channel ids.ID) (eventlog.Thread, error) {
-	place, err := s.Place(ctx, actor.Rights, channel)
+func (s *Service) MoveThread(ctx context.Context, actor authz.Actor, id, channelID ids.ID) (Thread, error) {
+	channel, err := s.ChannelInfo(ctx, actor.Rights, channelID)
 	if err == nil {
-		err = s.log.Authz.Check(ctx, actor, moveInto, place.Target())
+		err = s.log.Authz.Check(ctx, actor, moveInto, channel.Target())
 	}
 	if err != nil {
-		return eventlog.Thread{}, err
+		return Thread{}, err
 	}
-	return s.changeThread(ctx, actor, place, eventtype.ThreadMoved, id, func(tx *eventlog.Tx, t *eventlog.Thread) (bool, error) {
-		if t.ChannelID == channel {
+	return s.changeThread(ctx, actor, channel, eventtype.ThreadMoved, id, func(tx *eventlog.Tx, t *Thread) (bool, error) {
+		if t.ChannelID == channelID {
 			return false, nil
 		}
-		t.ChannelID, t.ParentMessageID = channel, ids.None
-		return true, tx.MoveThread(ctx, id, channel)
+		t.ChannelID, t.ParentMessageID = channelID, ids.None
+		return true, tx.MoveThread(ctx, id, channelID)
 	})
 }
 
-func (s *Service) changeThread(ctx context.Context, actor authz.Actor, place *Place, event eventtype.Type, id ids.ID, change func(*eventlog.Tx, *eventlog.Thread) (bool, error)) (eventlog.Thread, error) {
-	return eventlog.Change(ctx, s.log, actor, func(tx *eventlog.Tx) (eventlog.Thread, error) {
-		row, err := tx.GetThread(ctx, id)
-		t := threadOf(row)
+func (s *Service) changeThread(ctx context.Context, actor authz.Actor, channel *ChannelInfo, event eventtype.Type, id ids.ID, change func(*eventlog.Tx, *Thread) (bool, error)) (Thread, error) {
+	return eventlog.Change(ctx, s.log, actor, func(tx *eventlog.Tx) (Thread, error) {
+		t, err := getThread(ctx, tx.Queries, id)
 		if err != nil {
 			return t, err
 		}
@@ -163,8 +183,19 @@ func (s *Service) changeThread(ctx context.Context, actor authz.Actor, place *Pl
 		if err != nil || !changed {
 			return t, err
 		}
-		e := place.Event(event, actor.ID, id)
-		e.Thread = &t
+		e := channel.Event(event, actor.ID, id)
+		e.Thread = &t.Thread
 		return t, tx.Emit(ctx, e)
 	})
+}
+
+// threadEvents returns an event for each of the threads as it is now, in its own channel.
+func threadEvents(ctx context.Context, tx *eventlog.Tx, t eventtype.Type, threads []ids.ID) ([]eventlog.Event, error) {
+	rows, err := tx.GetThreads(ctx, threads)
+	events := make([]eventlog.Event, len(rows))
+	for i, row := range rows {
+		events[i] = eventlog.Event{Type: t, SpaceID: row.SpaceID, ChannelID: row.Thread.ChannelID, ThreadID: row.Thread.ID}
+		events[i].Thread = new(threadOf(row).Thread)
+	}
+	return events, err
 }

@@ -39,11 +39,11 @@ func (s *Service) Channels(ctx context.Context, actor authz.Actor, filter Channe
 
 // Channel returns one channel.
 func (s *Service) Channel(ctx context.Context, actor authz.Actor, id ids.ID) (ChannelView, error) {
-	place, err := s.Place(ctx, actor.Rights, id)
+	channel, err := s.ChannelInfo(ctx, actor.Rights, id)
 	if err != nil {
 		return ChannelView{}, err
 	}
-	views, err := s.views(ctx, actor, place.Channel)
+	views, err := s.views(ctx, actor, channel.Channel)
 	if err != nil {
 		return ChannelView{}, err
 	}
@@ -67,13 +67,13 @@ func (s *Service) views(ctx context.Context, actor authz.Actor, channels ...db.C
 	return views, err
 }
 
-func channelTarget(c db.Channel) authz.Target { return (&Place{Channel: c}).Target() }
+func channelTarget(c db.Channel) authz.Target { return (&ChannelInfo{Channel: c}).Target() }
 
 // MarkRead notes that actor has read what is in a channel now.
-func (s *Service) MarkRead(ctx context.Context, actor authz.Actor, channel ids.ID) error {
+func (s *Service) MarkRead(ctx context.Context, actor authz.Actor, channelID ids.ID) error {
 	_, newest, err := s.log.Bounds(ctx)
 	if err != nil {
 		return err
 	}
-	return s.log.DB.MarkChannelRead(ctx, actor.ID, channel, newest)
+	return s.log.DB.MarkChannelRead(ctx, actor.ID, channelID, newest)
 }

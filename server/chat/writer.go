@@ -47,12 +47,12 @@ type writer struct {
 	waiting, waitingBytes atomic.Int64
 }
 
-// item is a post on its way. Its ids are drawn up front, so that it can be found again if the answer to
-// its commit is lost.
+// item is a post on its way. The id of its message is drawn up front, so that two attempts at its commit
+// cannot both succeed.
 type item struct {
-	post                *Post
-	messageID, threadID ids.ID
-	abandoned           <-chan struct{}
+	post      *Post
+	messageID ids.ID
+	abandoned <-chan struct{}
 
 	posted Posted
 	err    error
@@ -71,10 +71,6 @@ func newWriter(log *eventlog.Log, limits QueueLimits, meter metric.Meter) (*writ
 
 func (w *writer) submit(ctx context.Context, post *Post) (Posted, error) {
 	it := &item{post: post, messageID: ids.New(), abandoned: ctx.Done(), done: make(chan struct{})}
-	if post.Title != "" || post.Slot != nil {
-		it.threadID = ids.New()
-	}
-
 	if items, bytes := w.tally(it, +1); items > int64(w.limits.Items) || bytes > int64(w.limits.Bytes) {
 		w.tally(it, -1)
 		return Posted{}, errQueueFull
@@ -111,7 +107,7 @@ func (w *writer) pick(waiting []*item) (group, rest []*item) {
 	rest = slices.DeleteFunc(waiting, func(it *item) bool {
 		switch {
 		case closed(it.abandoned):
-		case len(group) == groupItems, size >= groupBytes, !claim(keys, it.post),
+		case len(group) == groupItems, size >= groupBytes, !addKeys(keys, it.post),
 			len(group) > 0 && it.post.Author.Rights != group[0].post.Author.Rights:
 			return false
 		default:
@@ -123,36 +119,28 @@ func (w *writer) pick(waiting []*item) (group, rest []*item) {
 	return group, rest
 }
 
-// claim adds the keys of post to a set, and reports whether none of them was there.
-func claim(keys map[Key]bool, post *Post) bool {
+// addKeys adds the keys of post to a set, and reports whether none of them was there.
+func addKeys(keys map[Key]bool, post *Post) bool {
 	free := true
-	add := func(k Key) { free, keys[k] = free && !keys[k], true }
-	if post.Receipt != nil {
-		add(post.Receipt.Key)
-	}
-	if post.Slot != nil {
-		add(post.Slot.Key)
+	for _, part := range post.Parts {
+		if key := part.Key(); key != (Key{}) {
+			free, keys[key] = free && !keys[key], true
+		}
 	}
 	return free
 }
 
 // commit stores a group and answers each of its items.
-func (w *writer) commit(group []*item) {
-	ctx, cancel := context.WithTimeout(context.Background(), w.limits.Timeout)
-	defer cancel()
-
-	err := w.attempt(ctx, group, false)
-	if postgres.IsUnavailable(err) && ctx.Err() == nil {
-		err = w.attempt(ctx, group, true)
-	}
-	if err != nil && len(group) > 1 && !postgres.IsUnavailable(err) && !errors.Is(err, authz.ErrStale) {
-		// One of them is at fault, and must not fail its neighbours.
-		for _, it := range group {
+func (w *writer) commit(items []*item) {
+	err := w.store(items)
+	if err != nil && len(items) > 1 && !postgres.IsUnavailable(err) && !errors.Is(err, authz.ErrStale) {
+		// One of them is at fault, and must not fail the others.
+		for _, it := range items {
 			w.commit([]*item{it})
 		}
 		return
 	}
-	for _, it := range group {
+	for _, it := range items {
 		if err != nil {
 			it.posted, it.err = Posted{}, err
 		}
@@ -160,73 +148,53 @@ func (w *writer) commit(group []*item) {
 	}
 }
 
-// attempt stores a group in one transaction.
-func (w *writer) attempt(ctx context.Context, group []*item, lostAttempt bool) (err error) {
+// store commits items in one transaction, and tries once more if the connection fails.
+func (w *writer) store(items []*item) (err error) {
 	defer func() {
 		if panicked := recover(); panicked != nil { // Otherwise the writer would stay busy for ever.
 			err = fmt.Errorf("panic while storing posts: %v", panicked)
 		}
 	}()
-	var p plan
-	var before past
-	decide := func(q *db.Queries) (err error) {
-		if before, err = loadPast(ctx, q, group, lostAttempt); err != nil {
-			return err
-		}
-		p = plan{now: w.log.Time(), events: make([]eventlog.Event, 0, len(group))}
-		for _, it := range group {
-			it.posted, it.err = p.add(it, before)
-		}
-		return nil
-	}
+	ctx, cancel := context.WithTimeout(context.Background(), w.limits.Timeout)
+	defer cancel()
 
-	rights := group[0].post.Author.Rights
-	if !lostAttempt && !slices.ContainsFunc(group, hasFollowUp) {
-		err = w.log.ReadThenWrite(ctx, rights, decide, func(q *db.Queries) error { return p.store(ctx, q) })
-	} else {
-		actor := authz.Actor{Rights: rights}
-		if lostAttempt { // If that one committed, its posts stand whatever has become of the rights since.
-			actor.Rights = 0
-		}
-		err = w.log.Write(ctx, actor, func(tx *eventlog.Tx) error {
-			err := decide(tx.Queries)
-			if err == nil && lostAttempt && len(before.stored) == 0 {
-				err = tx.LockLog(ctx, int64(rights)) // It did not commit, so the rights have to hold after all.
-			}
-			if err != nil {
-				return err
-			}
-			tx.Now = p.now // What follows up on a post bears its time.
-			if err := p.storeIn(ctx, tx); err != nil {
-				return err
-			}
-			return followUp(ctx, tx, group, before)
-		})
+	g := &Group{}
+	err = w.log.ReadThenWrite(ctx, items[0].post.Author.Rights,
+		func(q *db.Queries) error { return g.prepare(ctx, q, items, w.log.Time) },
+		func(q *db.Queries) error { return g.store(ctx, q) })
+	if postgres.IsUnavailable(err) && ctx.Err() == nil {
+		g, err = w.retry(ctx, g, items)
 	}
 	if err == nil {
-		w.count(ctx, &p)
+		w.count(ctx, &g.Plan)
 	}
 	return err
 }
 
-func hasFollowUp(it *item) bool { return len(it.post.Then) > 0 }
-
-func followUp(ctx context.Context, tx *eventlog.Tx, group []*item, before past) error {
-	for _, it := range group {
-		if _, done := before.stored[it.messageID]; done || it.err != nil || it.posted.Outcome == Replayed {
-			continue
+// retry returns the first group if that has committed after all, and otherwise commits a second. It checks the
+// rights only for the second: posts that are stored stand, whatever has become of the rights since.
+func (w *writer) retry(ctx context.Context, first *Group, items []*item) (*Group, error) {
+	g := first
+	read := func(q *db.Queries) error {
+		if committed, err := first.wasCommitted(ctx, q); committed || err != nil {
+			return err
 		}
-		tx.Actor = it.post.Author
-		for _, then := range it.post.Then {
-			if err := then(ctx, tx, &it.posted); err != nil {
-				return err
-			}
+		if err := q.LockLog(ctx, int64(items[0].post.Author.Rights)); err != nil {
+			return err
 		}
+		g = &Group{}
+		return g.prepare(ctx, q, items, w.log.Time)
 	}
-	return nil
+	err := w.log.ReadThenWrite(ctx, authz.AnyVersion, read, func(q *db.Queries) error {
+		if g == first {
+			return nil
+		}
+		return g.store(ctx, q)
+	})
+	return g, err
 }
 
-func (w *writer) count(ctx context.Context, p *plan) {
+func (w *writer) count(ctx context.Context, p *Plan) {
 	for _, m := range p.messages {
 		w.created.Add(ctx, 1, w.origins[m.Origin])
 	}

@@ -146,3 +146,22 @@ func TestANewIncidentIsShownAlthoughTheLastNeverResolved(t *testing.T) {
 	w.post(hook, since(w.Clock.Now().Add(-30*time.Second))).Want(http.StatusCreated)
 	w.wantHeadings(channel.Thread, firing1, firing1)
 }
+
+func TestNewValuesEditAGroupWithoutAReply(t *testing.T) {
+	w := start(t)
+	channel := w.Channel("text", "text")
+	hook := w.Hook(channel, J{"group_alerts": true})
+	at := func(description string, states ...string) J {
+		n := notification("disk", states...)
+		n["alerts"].([]J)[0]["annotations"] = J{"summary": "Disk is filling up.", "description": description}
+		return n
+	}
+	first := w.post(hook, at("91 percent", "firing")).Want(http.StatusCreated)
+	w.post(hook, at("97 percent", "firing")).Want(http.StatusOK)
+	if text := w.message(first).Has("replies", "").Text("content_md"); !strings.Contains(text, "97 percent") {
+		t.Errorf("the message says %q", text)
+	}
+	w.post(hook, at("97 percent", "firing", "firing")).Want(http.StatusOK)
+	w.post(hook, at("99 percent", "firing", "firing")).Want(http.StatusOK)
+	w.message(first).Has("replies.count", "1", "version", "4")
+}

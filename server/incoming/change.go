@@ -10,7 +10,6 @@ import (
 	"example.com/bothy/server/access/audit"
 	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/access/identity/token"
-	"example.com/bothy/server/apps"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/store/eventlog"
@@ -29,7 +28,7 @@ type Change struct {
 // Update changes the settings of a webhook. A new expect_every starts its wait afresh.
 func (s *Service) Update(ctx context.Context, actor authz.Actor, id ids.ID, c Change) (db.IncomingWebhook, error) {
 	if c.Template != nil {
-		if _, err := compile(*c.Template); err != nil {
+		if _, err := s.compile(*c.Template); err != nil {
 			return db.IncomingWebhook{}, err
 		}
 	}
@@ -48,7 +47,7 @@ func (s *Service) Rotate(ctx context.Context, actor authz.Actor, id ids.ID, over
 	text, hash := token.New(s.Pepper, db.TokenKindWhi)
 	w, err := s.change(ctx, actor, "webhook_in.rotate", id, func(now time.Time, w *db.IncomingWebhook) {
 		w.TokenHash, w.PreviousTokenHash, w.PreviousExpiresAt = hash[:], w.TokenHash, new(now.Add(overlap))
-		if overlap == 0 { // Not left to the clocks of other nodes.
+		if overlap == 0 { // It must end at once, also on a node whose clock is behind.
 			w.PreviousTokenHash, w.PreviousExpiresAt = nil, nil
 		}
 	})
@@ -92,12 +91,12 @@ func (s *Service) Revoke(ctx context.Context, actor authz.Actor, id ids.ID) erro
 	})
 }
 
-// RevokeOfApp revokes the webhooks of an app that is being uninstalled.
-func RevokeOfApp(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
-	return tx.RevokeIncomingWebhooksOfApp(ctx, tx.Now, app.ID)
+// RevokeOfApp is the [eventlog.Dependents] that revokes the webhooks of an app which is being uninstalled.
+func RevokeOfApp(ctx context.Context, tx *eventlog.Tx, app ids.ID, limit int32) (int64, error) {
+	return tx.RevokeIncomingWebhooksOfApp(ctx, tx.Now, app, limit)
 }
 
-// RevokeOfChannel revokes the webhooks of a channel that is being archived.
-func RevokeOfChannel(ctx context.Context, tx *eventlog.Tx, channel db.Channel) error {
-	return tx.RevokeIncomingWebhooksOfChannel(ctx, tx.Now, channel.ID)
+// RevokeOfChannel is the [eventlog.Dependents] that revokes the webhooks of a channel which is being archived.
+func RevokeOfChannel(ctx context.Context, tx *eventlog.Tx, channel ids.ID, limit int32) (int64, error) {
+	return tx.RevokeIncomingWebhooksOfChannel(ctx, tx.Now, channel, limit)
 }

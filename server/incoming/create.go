@@ -58,7 +58,7 @@ func (s *Service) Create(ctx context.Context, actor authz.Actor, n NewWebhook) (
 	if !inChannel && !n.Thread.IsZero() {
 		return Issued{}, fault.At("/thread_id", chat.NotInChannel, "Name a thread of this channel, or none.")
 	}
-	if _, err := compile(n.Template); err != nil {
+	if _, err := s.compile(n.Template); err != nil {
 		return Issued{}, err
 	}
 	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (Issued, error) { return s.Add(ctx, tx, n) })

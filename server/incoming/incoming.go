@@ -6,6 +6,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/maypok86/otter/v2"
+
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/apps"
@@ -36,12 +38,17 @@ type Service struct {
 	Options
 	// verified holds only credentials that were right, so a wrong token costs the same for a known
 	// webhook as for an unknown one.
-	verified *authz.Cache[credential, *hook]
+	verified *authz.Cache[Credential, *hook]
+	// programs holds compiled templates by their source, so that a change of rights compiles none again.
+	programs *otter.Cache[string, *format.Program]
 }
+
+// cachedTemplates bounds [Service.programs].
+const cachedTemplates = 1000
 
 // New returns the service.
 func New(opts Options) *Service {
-	s := &Service{Options: opts}
+	s := &Service{Options: opts, programs: otter.Must(&otter.Options[string, *format.Program]{MaximumSize: cachedTemplates})}
 	s.verified = authz.NewCache(s.verify)
 	return s
 }
@@ -74,7 +81,7 @@ func (s *Service) Preview(ctx context.Context, id ids.ID, r format.Request, temp
 	if template == nil {
 		template = &w.Template
 	}
-	program, err := compile(*template)
+	program, err := s.compile(*template)
 	if err != nil {
 		return format.Message{}, err
 	}
@@ -82,15 +89,20 @@ func (s *Service) Preview(ctx context.Context, id ids.ID, r format.Request, temp
 }
 
 // compile returns nil for a webhook without a template.
-func compile(template string) (program *format.Program, err error) {
-	if template != "" {
-		program, err = format.Compile(template)
+func (s *Service) compile(template string) (*format.Program, error) {
+	program, known := s.programs.GetIfPresent(template)
+	if known || template == "" {
+		return program, nil
+	}
+	program, err := format.Compile(template)
+	if err == nil {
+		s.programs.Set(template, program)
 	}
 	return program, err
 }
 
-// Hidden answers a refused sender like an unknown webhook. Why stays in the cause, which the webhook's
-// managers find among its requests.
+// Hidden returns the same 404 that an unknown webhook gets. The real reason is attached as the error's cause,
+// which only the webhook's managers see, in its list of requests.
 func Hidden(why string) error {
 	return fault.ErrNotFound.Because(fault.New(fault.NotFound, why))
 }

@@ -8,7 +8,7 @@ SELECT * FROM incoming_webhooks WHERE id = $1;
 
 -- name: ListIncomingWebhooks :many
 SELECT * FROM incoming_webhooks
-WHERE channel_id = @channel_id AND revoked_at IS NULL AND (@after::uuid IS NULL OR id > @after)
+WHERE channel_id = @channel_id AND revoked_at IS NULL AND id > coalesce(@after::uuid, '00000000-0000-0000-0000-000000000000')
 ORDER BY id LIMIT @max_rows;
 
 -- name: UpdateIncomingWebhook :exec
@@ -20,11 +20,13 @@ WHERE id = $1;
 -- name: RevokeIncomingWebhook :execrows
 UPDATE incoming_webhooks SET revoked_at = @now::timestamptz WHERE id = @id AND revoked_at IS NULL;
 
--- name: RevokeIncomingWebhooksOfApp :exec
-UPDATE incoming_webhooks SET revoked_at = @now::timestamptz WHERE app_id = @app_id AND revoked_at IS NULL;
+-- name: RevokeIncomingWebhooksOfApp :execrows
+UPDATE incoming_webhooks SET revoked_at = @now::timestamptz
+WHERE id = ANY(ARRAY(SELECT w.id FROM incoming_webhooks w WHERE w.app_id = @app_id AND w.revoked_at IS NULL LIMIT @max_rows));
 
--- name: RevokeIncomingWebhooksOfChannel :exec
-UPDATE incoming_webhooks SET revoked_at = @now::timestamptz WHERE channel_id = @channel_id AND revoked_at IS NULL;
+-- name: RevokeIncomingWebhooksOfChannel :execrows
+UPDATE incoming_webhooks SET revoked_at = @now::timestamptz
+WHERE id = ANY(ARRAY(SELECT w.id FROM incoming_webhooks w WHERE w.channel_id = @channel_id AND w.revoked_at IS NULL LIMIT @max_rows));
 
 -- name: TouchIncomingWebhook :exec
 UPDATE incoming_webhooks SET last_used_at = @now::timestamptz
@@ -41,25 +43,3 @@ VALUES (@webhook_id, @id, @received_at, @status, @format, @code, @error);
 -- name: ListIncomingRequests :many
 SELECT * FROM incoming_requests WHERE webhook_id = @webhook_id AND (@before::uuid IS NULL OR id < @before)
 ORDER BY id DESC LIMIT @max_rows;
-
--- name: NoteExpectedPost :one
-UPDATE incoming_webhooks w SET last_used_at = @now::timestamptz, due_at = w.expect_every + @now::timestamptz, silent = false
-FROM incoming_webhooks old WHERE w.id = @id AND old.id = w.id
-RETURNING old.silent;
-
--- name: ExpectsPosts :one
-SELECT EXISTS (SELECT FROM incoming_webhooks WHERE expect_every > '0' AND revoked_at IS NULL);
-
--- name: AdvanceSilenceWatch :one
-UPDATE silence_watch w SET checked_at = greatest(w.checked_at, @now::timestamptz)
-FROM silence_watch old WHERE w.one AND old.one
-RETURNING old.checked_at;
-
--- name: PostponeSilence :exec
-UPDATE incoming_webhooks SET due_at = greatest(due_at, least(due_at + @downtime::interval, expect_every + @now::timestamptz))
-WHERE expect_every > '0' AND revoked_at IS NULL AND NOT silent;
-
--- name: MarkSilentWebhooks :many
-UPDATE incoming_webhooks SET silent = true
-WHERE expect_every > '0' AND revoked_at IS NULL AND NOT silent AND due_at <= @now::timestamptz
-RETURNING *;

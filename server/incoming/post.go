@@ -3,7 +3,6 @@ package incoming
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"net/http"
 
 	"example.com/bothy/gen/db"
@@ -11,7 +10,6 @@ import (
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/chat"
 	"example.com/bothy/server/incoming/format"
-	"example.com/bothy/server/store/eventlog"
 )
 
 // Request is a post that has been read and authorized.
@@ -25,53 +23,49 @@ type Request struct {
 // Post stores what a sender has sent. For an event that is not shown, the result has no message.
 func (s *Service) Post(ctx context.Context, sender *Sender, r Request) (chat.Posted, error) {
 	h := sender.hook
-	if r.Ignored != "" {
-		return chat.Posted{}, s.ignore(ctx, sender, r.Message)
-	}
-
-	place, err := s.Chat.Place(ctx, sender.Actor.Rights, h.ChannelID)
+	channel, err := s.Chat.ChannelInfo(ctx, sender.Actor.Rights, h.ChannelID)
 	if err != nil {
 		return chat.Posted{}, err
 	}
-	post := &chat.Post{Author: sender.Actor, Place: place, Content: r.Content}
+	post := &chat.Post{Author: sender.Actor, Channel: channel, Content: r.Content}
 	if !h.GroupAlerts {
 		r.Group = nil
 	}
-	if err := s.aim(ctx, post, h, r.Message); err != nil {
-		return chat.Posted{}, err
+	if r.Ignored == "" {
+		if err := s.chooseThread(ctx, post, h, r.Message); err != nil {
+			return chat.Posted{}, err
+		}
+		s.addReceipt(post, h, r)
 	}
-	post.Slot = slotOf(h, post, r.Message)
-	if !ids.ID(r.ClientMsgID).IsZero() {
-		post.Once(ids.ID(r.ClientMsgID), h.ID.String(), ids.ID(r.ThreadID).String(), r.Title, r.Key, r.Content)
-	} else if key := cmp.Or(r.IdempotencyKey, r.DeliveryID); key != "" {
-		post.Receipt = &chat.Receipt{Key: chat.Key{Owner: h.ID, Value: ids.Derive("receipt " + key)}, Hash: sha256.Sum256(r.Body)}
+	if h.ExpectEvery > 0 { // Also for an ignored event: a job whose template hides its successes is alive.
+		if err := s.addHeartbeat(ctx, post, h); err != nil {
+			return chat.Posted{}, err
+		}
 	}
-	if h.ExpectEvery > 0 {
-		post.Then = append(post.Then, func(ctx context.Context, tx *eventlog.Tx, _ *chat.Posted) error { return s.heardFrom(ctx, tx, h) })
+	if r.Ignored != "" {
+		post.Parts = append(post.Parts, ignoredEvent{h.ID, Refusal{Status: http.StatusNoContent, Format: r.Format, Code: ignored, Why: r.Ignored}})
+	} else if key := upsertKeyOf(h, channel, r.Message); key != nil {
+		post.Parts = append(post.Parts, key)
 	}
 
 	posted, err := s.Chat.Post(ctx, post)
-	if err == nil && posted.Outcome != chat.Replayed && h.ExpectEvery == 0 {
+	if err == nil && h.ExpectEvery == 0 && (posted.Outcome == chat.Created || posted.Outcome == chat.Updated) {
 		s.touch(ctx, h)
 	}
 	return posted, err
 }
 
-// ignore lists an event that is not shown. It is a write, so that a sender that was revoked on another
-// node is not told 204.
-func (s *Service) ignore(ctx context.Context, sender *Sender, m format.Message) error {
-	return s.Log.Write(ctx, sender.Actor, func(tx *eventlog.Tx) error {
-		err := s.note(ctx, tx.Queries, sender.Webhook(), Refusal{Status: http.StatusNoContent, Format: m.Format, Code: ignored, Why: m.Ignored})
-		if err != nil || sender.hook.ExpectEvery == 0 {
-			return err
-		}
-		return s.heardFrom(ctx, tx, sender.hook) // A job whose template hides its successes is not silent.
-	})
+func (s *Service) addReceipt(post *chat.Post, h *hook, r Request) {
+	if id := ids.ID(r.ClientMsgID); !id.IsZero() {
+		s.Chat.SetClientMsgID(post, id, h.ID.String(), ids.ID(r.ThreadID).String(), r.Title, r.Key, r.Content)
+	} else if key := cmp.Or(r.IdempotencyKey, r.DeliveryID); key != "" {
+		post.Parts = append(post.Parts, s.Chat.NewReceipt(chat.Key{Owner: h.ID, Value: ids.Derive("receipt " + key)}, r.Body))
+	}
 }
 
-// aim chooses the thread of a post: the webhook's own, else the one that the message names, else a new
+// chooseThread picks the thread of a post: the webhook's own, else the one that the message names, else a new
 // one with the message's title, else the main thread.
-func (s *Service) aim(ctx context.Context, post *chat.Post, h *hook, m format.Message) error {
+func (s *Service) chooseThread(ctx context.Context, post *chat.Post, h *hook, m format.Message) error {
 	wanted := cmp.Or(h.ThreadID, ids.ID(m.ThreadID))
 	inChannel, err := s.Chat.Contains(ctx, post.Author.Rights, h.ChannelID, wanted)
 	switch {
@@ -84,9 +78,9 @@ func (s *Service) aim(ctx context.Context, post *chat.Post, h *hook, m format.Me
 		return Hidden("The webhook's thread has been moved to another channel.")
 	}
 
-	// A thread of another channel is passed over like an unknown one, so that nothing is learnt of it.
-	post.Thread, post.Title = post.Place.MainThreadID, m.Title
-	if post.Place.Kind != db.ChannelKindForum || post.Title != "" {
+	// A thread of another channel is ignored like an unknown one, so that the sender cannot tell that it exists.
+	post.Thread, post.Title = post.Channel.MainThreadID, m.Title
+	if post.Channel.Kind != db.ChannelKindForum || post.Title != "" {
 		return nil
 	}
 	switch {
@@ -100,18 +94,17 @@ func (s *Service) aim(ctx context.Context, post *chat.Post, h *hook, m format.Me
 		"This body has no title, which a post in a forum needs. Give the webhook a thread, a template or, for alerts, group_alerts.")
 }
 
-func slotOf(h *hook, post *chat.Post, m format.Message) *chat.Slot {
-	switch {
-	case m.Group != nil:
-		slot := &chat.Slot{
-			Key: chat.Key{Owner: h.ID, Value: ids.Derive("group " + m.Group.Key)}, Close: m.Group.Resolved, Since: m.Group.Since, Reply: true,
+// upsertKeyOf returns nil for a message that edits none.
+func upsertKeyOf(h *hook, channel *chat.ChannelInfo, m format.Message) *chat.UpsertKey {
+	switch g := m.Group; {
+	case g != nil:
+		key := &chat.UpsertKey{Owner: h.ID, Value: ids.Derive("group " + g.Key), Close: g.Resolved, Since: g.Since, State: g.State}
+		if h.ThreadID.IsZero() && channel.Kind == db.ChannelKindText {
+			key.ReplyTitle = g.Title
 		}
-		if h.ThreadID.IsZero() && post.Place.Kind == db.ChannelKindText {
-			slot.ReplyTitle = m.Group.Title
-		}
-		return slot
+		return key
 	case m.Key != "":
-		return &chat.Slot{Key: chat.Key{Owner: h.ID, Value: ids.Derive("key " + m.Key)}}
+		return &chat.UpsertKey{Owner: h.ID, Value: ids.Derive("key " + m.Key)}
 	}
 	return nil
 }

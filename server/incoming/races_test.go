@@ -2,7 +2,6 @@ package incoming_test
 
 import (
 	"net/http"
-	"strconv"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -11,28 +10,13 @@ import (
 	"example.com/bothy/server/servertest"
 )
 
-// holdLog takes the lock that every write needs, until release is called.
-func (w world) holdLog() (release func()) {
-	w.T.Helper()
-	tx, err := w.DB.Begin(w.T.Context())
-	if err == nil {
-		_, err = tx.Exec(w.T.Context(), "SELECT FROM log_head FOR UPDATE")
-	}
-	if err != nil {
-		w.T.Fatal(err)
-	}
-	release = func() { _ = tx.Rollback(w.T.Context()) }
-	w.T.Cleanup(release)
-	return release
-}
-
 // line starts a call, and returns once it is the nth that waits for a lock.
 func (w world) line(n int, call func() servertest.Answer) <-chan servertest.Answer {
 	w.T.Helper()
 	answer := make(chan servertest.Answer, 1)
 	go func() { answer <- call() }()
 	servertest.Eventually(w.T, "a write to wait", func() bool {
-		return w.scan("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == strconv.Itoa(n)
+		return w.LockWaiters() == n
 	})
 	return answer
 }
@@ -66,7 +50,7 @@ func TestNoPostIsWrittenAfterItsRightsHaveEnded(t *testing.T) {
 		hook := w.Hook(channel, J{"thread_id": thread})
 		other.post(hook, "Before").Want(http.StatusCreated)
 
-		release := w.holdLog()
+		release := w.HoldLock()
 		ended := w.line(1, func() servertest.Answer { return end(hook, channel, thread) })
 		posted := w.line(2, func() servertest.Answer { return other.post(hook, "After") })
 		release()
@@ -81,14 +65,14 @@ func TestNoPostIsWrittenAfterItsRightsHaveEnded(t *testing.T) {
 	channel := w.Channel("named", "text")
 	thread, hook := w.thread(channel), w.Hook(channel, nil)
 	other.post(hook, J{"content_md": "Before", "thread_id": thread}).Want(http.StatusCreated)
-	release := w.holdLog()
+	release := w.HoldLock()
 	moved := w.line(1, func() servertest.Answer { return w.move(thread, elsewhere) })
 	posted := w.line(2, func() servertest.Answer { return other.post(hook, J{"content_md": "After", "thread_id": thread}) })
 	release()
 	(<-moved).Want(http.StatusOK)
 	(<-posted).Want(http.StatusCreated).Has("thread_id", channel.Thread)
 
-	release = w.holdLog()
+	release = w.HoldLock()
 	posted = w.line(1, func() servertest.Answer { return other.post(hook, "Ahead") })
 	revoked := w.line(2, func() servertest.Answer { return w.Owner().Do(http.MethodDelete, "/incoming-webhooks/"+hook.ID, nil) })
 	release()
@@ -107,7 +91,7 @@ func wantBusy(t *testing.T, a servertest.Answer) {
 func TestFullQueueAsksForARetry(t *testing.T) {
 	w := start(t, noWorkers, func(c *config.Config) { c.Message.QueueMaxItems = 1 })
 	hook := w.Hook(w.Alerts(), nil)
-	release := w.holdLog()
+	release := w.HoldLock()
 	committing := w.line(1, func() servertest.Answer { return w.post(hook, "First") })
 	answers := make(chan servertest.Answer, 2)
 	for range 2 {

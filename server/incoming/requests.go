@@ -8,7 +8,7 @@ import (
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/base/markdown"
-	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/chat"
 	"example.com/bothy/server/incoming/format"
 )
 
@@ -32,15 +32,14 @@ type Refusal struct {
 
 // Refused lists a refusal among the requests of the sender's webhook.
 func (s *Service) Refused(ctx context.Context, sender *Sender, r Refusal) {
-	if err := s.note(ctx, s.Log.DB.Queries, sender.Webhook(), r); err != nil {
+	if err := listRequest(ctx, s.Log.DB.Queries, sender.Webhook(), r, s.Log.Time()); err != nil {
 		s.Log.Logger.WarnContext(ctx, "refused request not noted", "bothy.webhook.id", sender.Webhook(), "error", err)
 	}
 }
 
 // Throttled returns the sender of a request that was refused before its token was checked, if this node
 // knows the token and the refusal is worth listing. It does not touch the database.
-func (s *Service) Throttled(webhook ids.ID, text secret.Text) *Sender {
-	c, _ := s.credential(webhook, text)
+func (s *Service) Throttled(c Credential) *Sender {
 	if h, known := s.verified.Peek(c); known && due(&h.throttledAt, s.Log.Now(), floodEvery) {
 		return &Sender{hook: h}
 	}
@@ -56,11 +55,42 @@ func (s *Service) noteOutdated(ctx context.Context, sender *Sender) {
 	}
 }
 
-func (s *Service) note(ctx context.Context, q *db.Queries, webhook ids.ID, r Refusal) error {
+func listRequest(ctx context.Context, q *db.Queries, webhook ids.ID, r Refusal, now time.Time) error {
 	return q.InsertIncomingRequest(ctx, db.InsertIncomingRequestParams{
-		WebhookID: webhook, ID: ids.New(), ReceivedAt: s.Log.Time(), Keep: requestsKept,
+		WebhookID: webhook, ID: ids.New(), ReceivedAt: now, Keep: requestsKept,
 		Status: int32(r.Status), Format: string(r.Format), Code: string(r.Code), Error: markdown.Clip(markdown.OneLine(r.Why), whyMaxChars),
 	})
+}
+
+// ignoredEvent is the [chat.Part] that lists an event in place of posting it. It goes through the group commit so
+// that a sender whose token was revoked on another node is not told 204.
+type ignoredEvent struct {
+	webhook ids.ID
+	Refusal
+}
+
+func (ignoredEvent) Key() chat.Key { return chat.Key{} }
+
+func (e ignoredEvent) Join(g *chat.Group, _ *chat.Post) chat.Planner {
+	all := chat.ParticipantOf[ignoredEvents](g)
+	return func(func() (chat.Posted, error)) (chat.Posted, error) {
+		*all = append(*all, e)
+		return chat.Posted{Outcome: chat.Dropped}, nil
+	}
+}
+
+// ignoredEvents is the [chat.Participant] of [ignoredEvent].
+type ignoredEvents []ignoredEvent
+
+func (*ignoredEvents) Load(context.Context, *db.Queries) error { return nil }
+
+func (all *ignoredEvents) Store(ctx context.Context, q *db.Queries, now time.Time) error {
+	for _, e := range *all {
+		if err := listRequest(ctx, q, e.webhook, e.Refusal, now); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Requests lists the latest refused and ignored requests of a webhook, newest first.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/hmac"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/access/identity/token"
 	"example.com/bothy/server/apps"
+	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/incoming/format"
@@ -21,21 +21,27 @@ import (
 // ErrWrongToken says that a token is not that of the webhook, or that there is no such webhook.
 var ErrWrongToken = errors.New("wrong webhook token")
 
-type credential struct {
-	webhook ids.ID
-	hash    token.Hash
-}
-
 // hook is what is cached for a credential that was right.
 type hook struct {
 	db.IncomingWebhook
 	app     apps.App
 	program *format.Program
+	// badTemplate refuses every body if the template was saved under other limits and no longer compiles.
+	badTemplate error
 	// expiresAt is set for the token from before a rotation.
 	expiresAt *time.Time
 
 	// When this node last noted a post, a throttled request and one with an outdated token, in Unix nanoseconds.
 	touchedAt, throttledAt, outdatedAt atomic.Int64
+}
+
+func (h *hook) hasExpired(now time.Time) bool { return h.expiresAt != nil && !now.Before(*h.expiresAt) }
+
+// Credential is a webhook's id with the hash of a token that is said to be its own.
+type Credential struct {
+	Webhook ids.ID
+	// hash is zero for a token that is not well-formed.
+	hash token.Hash
 }
 
 // Sender is a request that carries the token of a webhook.
@@ -53,9 +59,8 @@ func (s *Sender) Channel() ids.ID { return s.hook.ChannelID }
 
 // Authenticate checks the token of a webhook. If that is right but may not be used any more, it returns
 // the sender along with the error.
-func (s *Service) Authenticate(ctx context.Context, rights authz.Version, webhook ids.ID, text secret.Text) (*Sender, error) {
-	c, ok := s.credential(webhook, text)
-	if !ok {
+func (s *Service) Authenticate(ctx context.Context, rights authz.Version, c Credential) (*Sender, error) {
+	if c.hash == (token.Hash{}) {
 		return nil, ErrWrongToken
 	}
 	h, err := s.verified.Get(ctx, rights, c)
@@ -64,7 +69,7 @@ func (s *Service) Authenticate(ctx context.Context, rights authz.Version, webhoo
 	}
 	sender := &Sender{Actor: h.app.Actor(rights).Within(authz.MessagesWrite), hook: h}
 	switch {
-	case h.expiresAt != nil && !s.Log.Now().Before(*h.expiresAt):
+	case h.hasExpired(s.Log.Now()):
 		// A token is rotated because it has leaked, so whoever holds it must not use up the new one's allowance.
 		s.noteOutdated(ctx, sender)
 		return nil, ErrWrongToken
@@ -76,13 +81,22 @@ func (s *Service) Authenticate(ctx context.Context, rights authz.Version, webhoo
 	return sender, err
 }
 
-func (s *Service) credential(webhook ids.ID, text secret.Text) (credential, bool) {
-	kind, hash, ok := token.Check(s.Pepper, text)
-	return credential{webhook, hash}, ok && kind == db.TokenKindWhi
+// Credential hashes a token. It does not check it.
+func (s *Service) Credential(webhook ids.ID, text secret.Text) Credential {
+	if kind, hash, ok := token.Check(s.Pepper, text); ok && kind == db.TokenKindWhi {
+		return Credential{webhook, hash}
+	}
+	return Credential{Webhook: webhook}
 }
 
-func (s *Service) verify(ctx context.Context, c credential) (*hook, error) {
-	w, err := s.Log.DB.GetIncomingWebhook(ctx, c.webhook)
+// IsKnown reports whether c is right as far as this node can tell without touching the database.
+func (s *Service) IsKnown(rights authz.Version, c Credential) bool {
+	h, cached := s.verified.GetIfPresent(rights, c)
+	return cached && !h.hasExpired(s.Log.Now())
+}
+
+func (s *Service) verify(ctx context.Context, c Credential) (*hook, error) {
+	w, err := s.Log.DB.GetIncomingWebhook(ctx, c.Webhook)
 	if err != nil && !postgres.IsNoRows(err) {
 		return nil, err
 	}
@@ -96,15 +110,23 @@ func (s *Service) verify(ctx context.Context, c credential) (*hook, error) {
 	if w.LastUsedAt != nil {
 		h.touchedAt.Store(w.LastUsedAt.UnixNano())
 	}
-	if h.program, err = compile(w.Template); err != nil {
-		return nil, fmt.Errorf("the saved template: %w", err)
+	if h.program, err = s.compile(w.Template); err != nil {
+		h.badTemplate = fault.At("", format.TemplateFailed, "The webhook's template must be saved again. "+fault.From(err).Detail)
 	}
 	h.app, err = apps.Load(ctx, s.Log.DB.Queries, w.AppID)
 	return h, err
 }
 
+// ParsesLike reports whether a body gives the same message for s as for other, which may be nil.
+func (s *Sender) ParsesLike(other *Sender) bool {
+	return other != nil && s.hook.Template == other.hook.Template
+}
+
 // Parse reads what a sender has sent.
 func (s *Service) Parse(sender *Sender, r format.Request) (format.Message, error) {
+	if err := sender.hook.badTemplate; err != nil {
+		return format.Message{Format: format.Template}, err
+	}
 	return s.Parser.Parse(r, sender.hook.program)
 }
 

@@ -2,7 +2,6 @@ package outgoing
 
 import (
 	"context"
-	"math"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/apps"
@@ -23,27 +22,18 @@ func (s *Service) SubscribeInstalled(ctx context.Context, tx *eventlog.Tx, app a
 	return err
 }
 
-// WakeResumed makes the heads of an app that is being resumed due.
-func WakeResumed(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
-	return eachOfApp(ctx, tx, app, func(sub *db.WebhookSubscription) error { return tx.NudgeLane(ctx, false, sub.Lane) })
+// WakeResumed is the [eventlog.Dependents] that makes the heads of an app which is being resumed due.
+func WakeResumed(ctx context.Context, tx *eventlog.Tx, app ids.ID, limit int32) (int64, error) {
+	return tx.MakeLanesOfSuspendedAppDue(ctx, app, limit)
 }
 
-// DisableUninstalled disables the subscriptions of an app that is being uninstalled.
-func (s *Service) DisableUninstalled(ctx context.Context, tx *eventlog.Tx, app apps.App) error {
+// DisableUninstalled is the [eventlog.Dependents] that disables the subscriptions of an app which is being uninstalled.
+func (s *Service) DisableUninstalled(ctx context.Context, tx *eventlog.Tx, app ids.ID, limit int32) (int64, error) {
+	subs, err := tx.ListEnabledSubscriptionsOfApp(ctx, app, limit)
 	states := &stateTx{Tx: tx}
-	defer func() { s.logEntered(ctx, states.entered) }()
-	return eachOfApp(ctx, tx, app, func(sub *db.WebhookSubscription) error {
-		if sub.State == db.SubscriptionStateDisabled {
-			return nil
-		}
-		return states.enter(ctx, sub, db.SubscriptionStateDisabled, CauseUninstalled)
-	})
-}
-
-func eachOfApp(ctx context.Context, tx *eventlog.Tx, app apps.App, do func(*db.WebhookSubscription) error) error {
-	subs, err := tx.ListSubscriptionsOfApp(ctx, app.ID, ids.None, math.MaxInt32)
 	for i := 0; i < len(subs) && err == nil; i++ {
-		err = do(&subs[i])
+		err = states.enter(ctx, &subs[i], db.SubscriptionStateDisabled, CauseUninstalled)
 	}
-	return err
+	s.logEntered(ctx, states.entered)
+	return int64(len(subs)), err
 }

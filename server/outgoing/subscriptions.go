@@ -113,6 +113,9 @@ func (s *Service) Update(ctx context.Context, actor authz.Actor, id ids.ID, c Ch
 		if changed.Secret, err = s.apply(ctx, tx.Tx, app, &sub, c.Settings); err != nil {
 			return err
 		}
+		if actor.InMaintenance && (c.State == "" || c.State == db.SubscriptionStateActive || !reflect.DeepEqual(sub, old)) {
+			return authz.ErrMaintenance // Only stopping it takes access away.
+		}
 		resumed := c.State == db.SubscriptionStateActive && old.State != c.State
 		if resumed || sub.URL != old.URL || c.Headers != nil || changed.Secret != "" { // Any of these may be the cure.
 			if err := tx.NudgeLane(ctx, resumed || sub.URL != old.URL, sub.Lane); err != nil {

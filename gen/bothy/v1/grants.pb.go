@@ -474,19 +474,19 @@ const file_bothy_v1_grants_proto_rawDesc = "" +
 	"nextCursor\x88\x01\x01B\x0e\n" +
 	"\f_next_cursor\"9\n" +
 	"\x12DeleteGrantRequest\x12#\n" +
-	"\bgrant_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\agrantId2\xa8\x04\n" +
-	"\fGrantService\x12\x81\x01\n" +
-	"\vCreateGrant\x12\x1c.bothy.v1.CreateGrantRequest\x1a\x0f.bothy.v1.Grant\"C\x8a\xb2\x19&\n" +
-	"\fgrant.create\x10\x02\x18\a\"\ttarget_id0\x038\x01@\xc9\x01H\x01\x82\xd3\xe4\x93\x02\x13:\x01*\"\x0e/api/v1/grants\x12|\n" +
+	"\bgrant_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\agrantId2\xac\x04\n" +
+	"\fGrantService\x12\x83\x01\n" +
+	"\vCreateGrant\x12\x1c.bothy.v1.CreateGrantRequest\x1a\x0f.bothy.v1.Grant\"E\x8a\xb2\x19(\n" +
+	"\fgrant.create\x10\x02\x18\a\"\ttarget_id0\x038\x01@\xc9\x01H\x01P\x01\x82\xd3\xe4\x93\x02\x13:\x01*\"\x0e/api/v1/grants\x12|\n" +
 	"\bGetGrant\x12\x19.bothy.v1.GetGrantRequest\x1a\x0f.bothy.v1.Grant\"D\x8a\xb2\x19\x1f\n" +
 	"\n" +
 	"grant.read\x10\x02\x18\a\"\bgrant_id0\x01@\xc8\x01\x82\xd3\xe4\x93\x02\x1b\x12\x19/api/v1/grants/{grant_id}\x12\x83\x01\n" +
 	"\n" +
 	"ListGrants\x12\x1b.bothy.v1.ListGrantsRequest\x1a\x1c.bothy.v1.ListGrantsResponse\":\x8a\xb2\x19 \n" +
 	"\n" +
-	"grant.read\x10\x02\x18\a\"\ttarget_id0\x01@\xc8\x01\x82\xd3\xe4\x93\x02\x10\x12\x0e/api/v1/grants\x12\x8f\x01\n" +
-	"\vDeleteGrant\x12\x1c.bothy.v1.DeleteGrantRequest\x1a\x16.google.protobuf.Empty\"J\x8a\xb2\x19%\n" +
-	"\fgrant.delete\x10\x02\x18\a\"\bgrant_id0\x038\x01@\xcc\x01H\x01\x82\xd3\xe4\x93\x02\x1b*\x19/api/v1/grants/{grant_id}B\x84\x01\n" +
+	"grant.read\x10\x02\x18\a\"\ttarget_id0\x01@\xc8\x01\x82\xd3\xe4\x93\x02\x10\x12\x0e/api/v1/grants\x12\x91\x01\n" +
+	"\vDeleteGrant\x12\x1c.bothy.v1.DeleteGrantRequest\x1a\x16.google.protobuf.Empty\"L\x8a\xb2\x19'\n" +
+	"\fgrant.delete\x10\x02\x18\a\"\bgrant_id0\x038\x01@\xcc\x01H\x01P\x01\x82\xd3\xe4\x93\x02\x1b*\x19/api/v1/grants/{grant_id}B\x84\x01\n" +
 	"\fcom.bothy.v1B\vGrantsProtoP\x01Z&example.com/bothy/gen/bothy/v1;bothyv1\xa2\x02\x03BXX\xaa\x02\bBothy.V1\xca\x02\bBothy\\V1\xe2\x02\x14Bothy\\V1\\GPBMetadata\xea\x02\tBothy::V1b\x06proto3"
 
 var (

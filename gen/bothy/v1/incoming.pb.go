@@ -1130,7 +1130,7 @@ const file_bothy_v1_incoming_proto_rawDesc = "" +
 	"\x06_titleB\x06\n" +
 	"\x04_keyB\n" +
 	"\n" +
-	"\b_ignored2\xc7\f\n" +
+	"\b_ignored2\xcb\f\n" +
 	"\x16IncomingWebhookService\x12\xcb\x01\n" +
 	"\x15CreateIncomingWebhook\x12&.bothy.v1.CreateIncomingWebhookRequest\x1a .bothy.v1.IncomingWebhookWithUrl\"h\x8a\xb2\x19*\n" +
 	"\x11webhook_in.create\x10\x02\x18\a\"\n" +
@@ -1143,13 +1143,13 @@ const file_bothy_v1_incoming_proto_rawDesc = "" +
 	"channel_id0\x01@\xc8\x01\x82\xd3\xe4\x93\x021\x12//api/v1/channels/{channel_id}/incoming-webhooks\x12\xbb\x01\n" +
 	"\x15UpdateIncomingWebhook\x12&.bothy.v1.UpdateIncomingWebhookRequest\x1a\x19.bothy.v1.IncomingWebhook\"_\x8a\xb2\x19*\n" +
 	"\x11webhook_in.update\x10\x02\x18\a\"\n" +
-	"webhook_id0\x038\x01@\xc8\x01\x82\xd3\xe4\x93\x02+:\x01*2&/api/v1/incoming-webhooks/{webhook_id}\x12\xc9\x01\n" +
-	"\x15RotateIncomingWebhook\x12&.bothy.v1.RotateIncomingWebhookRequest\x1a .bothy.v1.IncomingWebhookWithUrl\"f\x8a\xb2\x19*\n" +
+	"webhook_id0\x038\x01@\xc8\x01\x82\xd3\xe4\x93\x02+:\x01*2&/api/v1/incoming-webhooks/{webhook_id}\x12\xcb\x01\n" +
+	"\x15RotateIncomingWebhook\x12&.bothy.v1.RotateIncomingWebhookRequest\x1a .bothy.v1.IncomingWebhookWithUrl\"h\x8a\xb2\x19,\n" +
 	"\x11webhook_in.rotate\x10\x02\x18\a\"\n" +
-	"webhook_id0\x038\x01@\xc8\x01\x82\xd3\xe4\x93\x022:\x01*\"-/api/v1/incoming-webhooks/{webhook_id}/rotate\x12\xb7\x01\n" +
-	"\x15RevokeIncomingWebhook\x12&.bothy.v1.RevokeIncomingWebhookRequest\x1a\x16.google.protobuf.Empty\"^\x8a\xb2\x19,\n" +
+	"webhook_id0\x038\x01@\xc8\x01P\x01\x82\xd3\xe4\x93\x022:\x01*\"-/api/v1/incoming-webhooks/{webhook_id}/rotate\x12\xb9\x01\n" +
+	"\x15RevokeIncomingWebhook\x12&.bothy.v1.RevokeIncomingWebhookRequest\x1a\x16.google.protobuf.Empty\"`\x8a\xb2\x19.\n" +
 	"\x11webhook_in.revoke\x10\x02\x18\a\"\n" +
-	"webhook_id0\x038\x01@\xcc\x01H\x01\x82\xd3\xe4\x93\x02(*&/api/v1/incoming-webhooks/{webhook_id}\x12\xc8\x01\n" +
+	"webhook_id0\x038\x01@\xcc\x01H\x01P\x01\x82\xd3\xe4\x93\x02(*&/api/v1/incoming-webhooks/{webhook_id}\x12\xc8\x01\n" +
 	"\x14ListIncomingRequests\x12%.bothy.v1.ListIncomingRequestsRequest\x1a&.bothy.v1.ListIncomingRequestsResponse\"a\x8a\xb2\x19&\n" +
 	"\x0fwebhook_in.read\x10\x02\x18\a\"\n" +
 	"webhook_id0\x01@\xc8\x01\x82\xd3\xe4\x93\x021\x12//api/v1/incoming-webhooks/{webhook_id}/requests\x12\xd3\x01\n" +

@@ -1958,18 +1958,18 @@ const file_bothy_v1_outgoing_proto_rawDesc = "" +
 	"deliveryId\"\x17\n" +
 	"\x15GetWebhookKeysRequest\"7\n" +
 	"\x17RotateSigningKeyRequest\x12\x1c\n" +
-	"\temergency\x18\x01 \x01(\bR\temergency2\xd3\x14\n" +
+	"\temergency\x18\x01 \x01(\bR\temergency2\xd9\x14\n" +
 	"\x0eWebhookService\x12\xbe\x01\n" +
 	"\x19CreateWebhookSubscription\x12*.bothy.v1.CreateWebhookSubscriptionRequest\x1a'.bothy.v1.WebhookSubscriptionWithSecret\"L\x8a\xb2\x19\x1f\n" +
 	"\x12webhook_out.create\x10\x02\x18\b0\x038\x01@\xc9\x01\x82\xd3\xe4\x93\x02#:\x01*\"\x1e/api/v1/apps/{app_id}/webhooks\x12\xab\x01\n" +
 	"\x16GetWebhookSubscription\x12'.bothy.v1.GetWebhookSubscriptionRequest\x1a\x1d.bothy.v1.WebhookSubscription\"I\x8a\xb2\x19\x1b\n" +
 	"\x10webhook_out.read\x10\x02\x18\b0\x01@\xc8\x01\x82\xd3\xe4\x93\x02$\x12\"/api/v1/webhooks/{subscription_id}\x12\xb8\x01\n" +
 	"\x18ListWebhookSubscriptions\x12).bothy.v1.ListWebhookSubscriptionsRequest\x1a*.bothy.v1.ListWebhookSubscriptionsResponse\"E\x8a\xb2\x19\x1b\n" +
-	"\x10webhook_out.read\x10\x02\x18\b0\x01@\xc8\x01\x82\xd3\xe4\x93\x02 \x12\x1e/api/v1/apps/{app_id}/webhooks\x12\xc2\x01\n" +
-	"\x19UpdateWebhookSubscription\x12*.bothy.v1.UpdateWebhookSubscriptionRequest\x1a'.bothy.v1.WebhookSubscriptionWithSecret\"P\x8a\xb2\x19\x1f\n" +
-	"\x12webhook_out.update\x10\x02\x18\b0\x038\x01@\xc8\x01\x82\xd3\xe4\x93\x02':\x01*2\"/api/v1/webhooks/{subscription_id}\x12\xae\x01\n" +
-	"\x19DeleteWebhookSubscription\x12*.bothy.v1.DeleteWebhookSubscriptionRequest\x1a\x16.google.protobuf.Empty\"M\x8a\xb2\x19\x1f\n" +
-	"\x12webhook_out.delete\x10\x02\x18\b0\x038\x01@\xcc\x01\x82\xd3\xe4\x93\x02$*\"/api/v1/webhooks/{subscription_id}\x12\xa5\x01\n" +
+	"\x10webhook_out.read\x10\x02\x18\b0\x01@\xc8\x01\x82\xd3\xe4\x93\x02 \x12\x1e/api/v1/apps/{app_id}/webhooks\x12\xc4\x01\n" +
+	"\x19UpdateWebhookSubscription\x12*.bothy.v1.UpdateWebhookSubscriptionRequest\x1a'.bothy.v1.WebhookSubscriptionWithSecret\"R\x8a\xb2\x19!\n" +
+	"\x12webhook_out.update\x10\x02\x18\b0\x038\x01@\xc8\x01P\x01\x82\xd3\xe4\x93\x02':\x01*2\"/api/v1/webhooks/{subscription_id}\x12\xb0\x01\n" +
+	"\x19DeleteWebhookSubscription\x12*.bothy.v1.DeleteWebhookSubscriptionRequest\x1a\x16.google.protobuf.Empty\"O\x8a\xb2\x19!\n" +
+	"\x12webhook_out.delete\x10\x02\x18\b0\x038\x01@\xcc\x01P\x01\x82\xd3\xe4\x93\x02$*\"/api/v1/webhooks/{subscription_id}\x12\xa5\x01\n" +
 	"\rReplayWebhook\x12\x1e.bothy.v1.ReplayWebhookRequest\x1a\x1d.bothy.v1.WebhookSubscription\"U\x8a\xb2\x19\x1d\n" +
 	"\x12webhook_out.replay\x10\x02\x18\b0\x03@\xca\x01\x82\xd3\xe4\x93\x02.:\x01*\")/api/v1/webhooks/{subscription_id}/replay\x12\x98\x01\n" +
 	"\vTestWebhook\x12\x1c.bothy.v1.TestWebhookRequest\x1a\x18.bothy.v1.WebhookAttempt\"Q\x8a\xb2\x19\x1b\n" +
@@ -1987,9 +1987,9 @@ const file_bothy_v1_outgoing_proto_rawDesc = "" +
 	"\x13SkipWebhookDelivery\x12$.bothy.v1.SkipWebhookDeliveryRequest\x1a\x16.google.protobuf.Empty\"Y\x8a\xb2\x19\x1d\n" +
 	"\x10webhook_out.skip\x10\x02\x18\b0\x038\x01@\xcc\x01\x82\xd3\xe4\x93\x022:\x01*\"-/api/v1/webhook-deliveries/{delivery_id}/skip\x12\x95\x01\n" +
 	"\x0eGetWebhookKeys\x12\x1f.bothy.v1.GetWebhookKeysRequest\x1a\x15.bothy.v1.WebhookKeys\"K\x8a\xb2\x19\"\n" +
-	"\x17instance.discovery.read\x10\x01\x18\x010\x01@\xc8\x01\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/v1/instance/webhook-keys\x12\x97\x01\n" +
-	"\x10RotateSigningKey\x12!.bothy.v1.RotateSigningKeyRequest\x1a\x15.bothy.v1.WebhookKeys\"I\x8a\xb2\x19\x1f\n" +
-	"\x12signing_key.rotate\x10\x02\x18\b0\x038\x01@\xc8\x01\x82\xd3\xe4\x93\x02 :\x01*\"\x1b/api/v1/signing-keys/rotateB\x86\x01\n" +
+	"\x17instance.discovery.read\x10\x01\x18\x010\x01@\xc8\x01\x82\xd3\xe4\x93\x02\x1f\x12\x1d/api/v1/instance/webhook-keys\x12\x99\x01\n" +
+	"\x10RotateSigningKey\x12!.bothy.v1.RotateSigningKeyRequest\x1a\x15.bothy.v1.WebhookKeys\"K\x8a\xb2\x19!\n" +
+	"\x12signing_key.rotate\x10\x02\x18\b0\x038\x01@\xc8\x01P\x01\x82\xd3\xe4\x93\x02 :\x01*\"\x1b/api/v1/signing-keys/rotateB\x86\x01\n" +
 	"\fcom.bothy.v1B\rOutgoingProtoP\x01Z&example.com/bothy/gen/bothy/v1;bothyv1\xa2\x02\x03BXX\xaa\x02\bBothy.V1\xca\x02\bBothy\\V1\xe2\x02\x14Bothy\\V1\\GPBMetadata\xea\x02\tBothy::V1b\x06proto3"
 
 var (

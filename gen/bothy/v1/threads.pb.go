@@ -30,7 +30,7 @@ type Thread struct {
 	Id        string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	ChannelId string                 `protobuf:"bytes,2,opt,name=channel_id,json=channelId,proto3" json:"channel_id,omitempty"`
 	Kind      string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
-	// Empty for a main thread.
+	// Empty for a main thread, and once the message whose text it repeated has been deleted.
 	Title string `protobuf:"bytes,4,opt,name=title,proto3" json:"title,omitempty"`
 	// The message that the thread grew from. A move cuts this tie.
 	ParentMessageId *string `protobuf:"bytes,5,opt,name=parent_message_id,json=parentMessageId,proto3,oneof" json:"parent_message_id,omitempty"`
@@ -39,7 +39,9 @@ type Thread struct {
 	CreatedBy string                 `protobuf:"bytes,7,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// When its newest message arrived, to the second.
-	ActiveAt      *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=active_at,json=activeAt,proto3" json:"active_at,omitempty"`
+	ActiveAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=active_at,json=activeAt,proto3" json:"active_at,omitempty"`
+	// How many messages it has, without the deleted ones. Absent in events.
+	MessageCount  *int64 `protobuf:"varint,10,opt,name=message_count,json=messageCount,proto3,oneof" json:"message_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -135,6 +137,13 @@ func (x *Thread) GetActiveAt() *timestamppb.Timestamp {
 		return x.ActiveAt
 	}
 	return nil
+}
+
+func (x *Thread) GetMessageCount() int64 {
+	if x != nil && x.MessageCount != nil {
+		return *x.MessageCount
+	}
+	return 0
 }
 
 // The message that opens a thread.
@@ -581,7 +590,7 @@ var File_bothy_v1_threads_proto protoreflect.FileDescriptor
 
 const file_bothy_v1_threads_proto_rawDesc = "" +
 	"\n" +
-	"\x16bothy/v1/threads.proto\x12\bbothy.v1\x1a\x17bothy/v1/messages.proto\x1a\x15bothy/v1/policy.proto\x1a\x14bothy/v1/rules.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xea\x02\n" +
+	"\x16bothy/v1/threads.proto\x12\bbothy.v1\x1a\x17bothy/v1/messages.proto\x1a\x15bothy/v1/policy.proto\x1a\x14bothy/v1/rules.proto\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x03\n" +
 	"\x06Thread\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -594,8 +603,11 @@ const file_bothy_v1_threads_proto_rawDesc = "" +
 	"created_by\x18\a \x01(\tR\tcreatedBy\x129\n" +
 	"\n" +
 	"created_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x127\n" +
-	"\tactive_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\bactiveAtB\x14\n" +
-	"\x12_parent_message_id\"z\n" +
+	"\tactive_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\bactiveAt\x12(\n" +
+	"\rmessage_count\x18\n" +
+	" \x01(\x03H\x01R\fmessageCount\x88\x01\x01B\x14\n" +
+	"\x12_parent_message_idB\x10\n" +
+	"\x0e_message_count\"z\n" +
 	"\fFirstMessage\x12%\n" +
 	"\n" +
 	"content_md\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\tcontentMd\x121\n" +

@@ -451,16 +451,16 @@ const file_bothy_v1_tokens_proto_rawDesc = "" +
 	"nextCursor\x88\x01\x01B\x0e\n" +
 	"\f_next_cursor\"9\n" +
 	"\x12RevokeTokenRequest\x12#\n" +
-	"\btoken_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\atokenId2\xec\x03\n" +
+	"\btoken_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\atokenId2\xee\x03\n" +
 	"\fTokenService\x12\xaa\x01\n" +
 	"\vCreateToken\x12\x1c.bothy.v1.CreateTokenRequest\x1a\x1d.bothy.v1.CreateTokenResponse\"^\x8a\xb2\x19'\n" +
 	"\ftoken.create\x10\x02\x18\x04\"\fprincipal_id0\x038\x01@\xc9\x01\x82\xd3\xe4\x93\x02-:\x01*\"(/api/v1/principals/{principal_id}/tokens\x12\xa0\x01\n" +
 	"\n" +
 	"ListTokens\x12\x1b.bothy.v1.ListTokensRequest\x1a\x1c.bothy.v1.ListTokensResponse\"W\x8a\xb2\x19#\n" +
 	"\n" +
-	"token.read\x10\x02\x18\x04\"\fprincipal_id0\x01@\xc8\x01\x82\xd3\xe4\x93\x02*\x12(/api/v1/principals/{principal_id}/tokens\x12\x8b\x01\n" +
-	"\vRevokeToken\x12\x1c.bothy.v1.RevokeTokenRequest\x1a\x16.google.protobuf.Empty\"F\x8a\xb2\x19!\n" +
-	"\ftoken.revoke\x10\x02\x18\x04\"\btoken_id0\x03@\xcc\x01\x82\xd3\xe4\x93\x02\x1b*\x19/api/v1/tokens/{token_id}B\x84\x01\n" +
+	"token.read\x10\x02\x18\x04\"\fprincipal_id0\x01@\xc8\x01\x82\xd3\xe4\x93\x02*\x12(/api/v1/principals/{principal_id}/tokens\x12\x8d\x01\n" +
+	"\vRevokeToken\x12\x1c.bothy.v1.RevokeTokenRequest\x1a\x16.google.protobuf.Empty\"H\x8a\xb2\x19#\n" +
+	"\ftoken.revoke\x10\x02\x18\x04\"\btoken_id0\x03@\xcc\x01P\x01\x82\xd3\xe4\x93\x02\x1b*\x19/api/v1/tokens/{token_id}B\x84\x01\n" +
 	"\fcom.bothy.v1B\vTokensProtoP\x01Z&example.com/bothy/gen/bothy/v1;bothyv1\xa2\x02\x03BXX\xaa\x02\bBothy.V1\xca\x02\bBothy\\V1\xe2\x02\x14Bothy\\V1\\GPBMetadata\xea\x02\tBothy::V1b\x06proto3"
 
 var (

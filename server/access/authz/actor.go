@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
 )
 
@@ -27,8 +28,17 @@ type Actor struct {
 	// StepUpUntil is when the current step-up ends. It is zero without one.
 	StepUpUntil time.Time
 
+	// InMaintenance says that the instance is in maintenance. A use case that is open then only to take access
+	// away must refuse any other change with [ErrMaintenance].
+	InMaintenance bool
+
 	// Rights is the version of the rights on which everything about this actor is decided.
 	Rights Version
+}
+
+// ErrMaintenance refuses a write during maintenance.
+var ErrMaintenance = &fault.Error{
+	Code: fault.Maintenance, Detail: "An owner has paused all writes. Send the request again later.", RetryAfter: 30 * time.Second,
 }
 
 // System is Bothy acting on its own. It depends on no rights.

@@ -2,6 +2,8 @@ package authz
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/base/ids"
@@ -48,8 +50,8 @@ type Permissions struct {
 	instance Access
 	// granted is keyed by the id of a space or a channel.
 	granted map[ids.ID]Access
-	// entered holds the spaces in which the principal has a channel.
-	entered map[ids.ID]bool
+	// partly holds the spaces in which the principal has been granted a channel.
+	partly map[ids.ID]bool
 }
 
 var everything = &Permissions{instance: Access{Trigger, true}}
@@ -59,27 +61,41 @@ func loadPermissions(ctx context.Context, q *db.Queries, subject ids.ID) (*Permi
 	if err != nil {
 		return nil, err
 	}
-	h := &Permissions{granted: make(map[ids.ID]Access, len(grants)), entered: map[ids.ID]bool{}}
+	p := &Permissions{granted: make(map[ids.ID]Access, len(grants)), partly: map[ids.ID]bool{}}
 	for _, g := range grants {
 		access := Access{LevelOf(g.Level), g.Manage}
 		switch {
 		case !g.ChannelID.IsZero():
-			h.granted[g.ChannelID], h.entered[g.SpaceID] = access, true
+			p.granted[g.ChannelID], p.partly[g.SpaceID] = access, true
 		case !g.SpaceID.IsZero():
-			h.granted[g.SpaceID] = access
+			p.granted[g.SpaceID] = access
 		default:
-			h.instance = access
+			p.instance = access
 		}
 	}
-	return h, nil
+	return p, nil
 }
 
 // On returns the access to t. Grants flow downward, and the highest level wins.
-func (h *Permissions) On(t Target) Access {
-	return h.instance.plus(h.granted[t.SpaceID]).plus(h.granted[t.ChannelID])
+func (p *Permissions) On(t Target) Access {
+	return p.instance.plus(p.granted[t.SpaceID]).plus(p.granted[t.ChannelID])
 }
 
 // Sees reports whether t exists for the principal. A space does as soon as one of its channels does.
-func (h *Permissions) Sees(t Target) bool {
-	return t.SpaceID.IsZero() || h.On(t).Level >= Read || t.ChannelID.IsZero() && h.entered[t.SpaceID]
+func (p *Permissions) Sees(t Target) bool {
+	return t.SpaceID.IsZero() || p.On(t).Level >= Read || t.ChannelID.IsZero() && p.partly[t.SpaceID]
 }
+
+// ReadsAnyOf reports whether the principal can read t or anything within it.
+func (p *Permissions) ReadsAnyOf(t Target) bool {
+	if t.SpaceID.IsZero() {
+		return p.ReadsEverything() || len(p.granted) > 0
+	}
+	return p.Sees(t)
+}
+
+// ReadsEverything reports whether the principal can read the whole instance.
+func (p *Permissions) ReadsEverything() bool { return p.instance.Level >= Read }
+
+// Granted returns the spaces and channels on which the principal holds a grant.
+func (p *Permissions) Granted() []ids.ID { return slices.Collect(maps.Keys(p.granted)) }

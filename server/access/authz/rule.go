@@ -54,7 +54,7 @@ type Rule struct {
 type Target struct {
 	SpaceID, ChannelID ids.ID
 	Archived, ReadOnly bool
-	// Holder is the principal whose own the target is, for [NeedSelf].
+	// Holder is the principal that the target belongs to, for [NeedSelf].
 	Holder ids.ID
 	// Private hides the target from all but its holder and the owners.
 	Private bool
@@ -67,16 +67,16 @@ func (t Target) ID() ids.ID { return cmp.Or(t.ChannelID, t.SpaceID, t.Holder) }
 type Locator func(context.Context, Version, ids.ID) (Target, error)
 
 // Decide returns why a may not do what r describes to t, or nil if it may.
-func (h *Permissions) Decide(a Actor, r Rule, t Target) *fault.Error {
+func (p *Permissions) Decide(a Actor, r Rule, t Target) *fault.Error {
 	foreign := t.Holder != a.ID && !a.Owner
-	if !h.Sees(t) || t.Private && foreign {
+	if !p.Sees(t) || t.Private && foreign {
 		return fault.ErrNotFound
 	}
 	if r.Kind != "" && a.Kind != r.Kind || r.Need == NeedUser && a.Kind != db.PrincipalKindUser {
 		return fault.Forbid(SubjectKindNotAllowed, fmt.Sprintf("This is not for a principal of the kind %s.", a.Kind))
 	}
 
-	access := h.On(t)
+	access := p.On(t)
 	switch {
 	case r.Need == 0, r.Need == NeedOwner && !a.Owner, r.Need == NeedSelf && foreign:
 		return fault.Forbid(OwnerOnly, "Only an owner may do this.")

@@ -82,14 +82,20 @@ func NewCache[K comparable, V any](load func(context.Context, K) (V, error)) *Ca
 // Get returns facts that are no older than version. It must not be called inside a transaction: it
 // may wait for a second connection.
 func (c *Cache[K, V]) Get(ctx context.Context, version Version, key K) (V, error) {
-	if e, ok := c.entries.GetIfPresent(key); ok && version != AnyVersion && e.version >= version {
-		return e.value, nil
+	if value, ok := c.GetIfPresent(version, key); ok {
+		return value, nil
 	}
 	value, err := c.load(ctx, key)
 	if err == nil {
 		c.entries.Set(key, versioned[V]{version, value})
 	}
 	return value, err
+}
+
+// GetIfPresent is [Cache.Get] without touching the database.
+func (c *Cache[K, V]) GetIfPresent(version Version, key K) (V, bool) {
+	e, ok := c.entries.GetIfPresent(key)
+	return e.value, ok && version != AnyVersion && e.version >= version
 }
 
 // Peek returns what is cached for key, however old, without touching the database.

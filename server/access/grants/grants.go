@@ -47,9 +47,11 @@ func (s *Service) Create(ctx context.Context, actor authz.Actor, subject ids.ID,
 
 		old, err := tx.GetGrantOn(ctx, subject, target.SpaceID, target.ChannelID)
 		switch {
-		case postgres.IsNoRows(err):
-		case err != nil:
+		case err != nil && !postgres.IsNoRows(err):
 			return Grant{}, err
+		case actor.InMaintenance && (access.Level > authz.LevelOf(old.Level) || access.Manage && !old.Manage):
+			return Grant{}, authz.ErrMaintenance
+		case postgres.IsNoRows(err):
 		case old.Level == access.Level.Name() && old.Manage == access.Manage:
 			return Grant{Grant: old, Principal: p}, record(ctx, tx, "grant.create", old, false)
 		default:
@@ -102,6 +104,11 @@ func (s *Service) Delete(ctx context.Context, actor authz.Actor, id ids.ID) erro
 		return record(ctx, tx, "grant.delete", g, revoked > 0)
 	})
 	return s.Log.Authz.Audited(ctx, actor, "grant.delete", target, err)
+}
+
+// RevokeAll is the [eventlog.Dependents] that takes back the grants of an app or an agent which is being removed.
+func RevokeAll(ctx context.Context, tx *eventlog.Tx, subject ids.ID, limit int32) (int64, error) {
+	return tx.RevokeGrantsOf(ctx, tx.Now, subject, limit)
 }
 
 // mayHandle says why a manager who holds one level may not give or take another.

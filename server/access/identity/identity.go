@@ -51,22 +51,15 @@ func AddPrincipal(ctx context.Context, tx *eventlog.Tx, p db.Principal) (db.Prin
 	return added, err
 }
 
-// SavePrincipal stores the changes to p, and revokes its tokens if it is disabled.
+// SavePrincipal stores the changes to p. Its tokens must have been revoked if it is disabled.
 func SavePrincipal(ctx context.Context, tx *eventlog.Tx, p db.Principal) error {
-	err := tx.UpdatePrincipal(ctx, db.UpdatePrincipalParams{ID: p.ID, DisplayName: p.DisplayName, Owner: p.Owner, DisabledAt: p.DisabledAt})
-	if err != nil || p.DisabledAt == nil {
-		return err
-	}
-	return tx.RevokeTokensOf(ctx, tx.Now, p.ID)
+	return tx.UpdatePrincipal(ctx, db.UpdatePrincipalParams{ID: p.ID, DisplayName: p.DisplayName, Owner: p.Owner, DisabledAt: p.DisabledAt})
 }
 
-// Retire disables an app or an agent for good, and takes its tokens and grants away.
+// Retire disables an app or an agent for good, once its tokens and grants have been revoked.
 func Retire(ctx context.Context, tx *eventlog.Tx, p db.Principal) error {
 	p.DisabledAt = cmp.Or(p.DisabledAt, &tx.Now)
-	if err := SavePrincipal(ctx, tx, p); err != nil {
-		return err
-	}
-	return tx.RevokeGrantsOf(ctx, tx.Now, p.ID)
+	return SavePrincipal(ctx, tx, p)
 }
 
 // Active returns a principal that can be given something: one that exists and is not disabled.
@@ -84,9 +77,4 @@ func Active(ctx context.Context, tx *eventlog.Tx, id ids.ID) (db.Principal, erro
 // LocatePrincipal is the [authz.Locator] of principals, each of which is its own.
 func LocatePrincipal(_ context.Context, _ authz.Version, id ids.ID) (authz.Target, error) {
 	return authz.Target{Holder: id}, nil
-}
-
-// Principals lists those who are not disabled, or only the one with handle.
-func (s *Service) Principals(ctx context.Context, handle string, after ids.ID, limit int32) ([]db.Principal, error) {
-	return s.Log.DB.ListPrincipals(ctx, after, handle, limit)
 }

@@ -5,19 +5,21 @@ INSERT INTO principals (id, kind, handle, display_name, owner, created_at) VALUE
 SELECT * FROM principals WHERE id = $1;
 
 -- name: ListPrincipals :many
-SELECT * FROM principals
-WHERE (@after::uuid IS NULL OR id > @after) AND disabled_at IS NULL AND (@handle::text = '' OR handle = @handle)
-ORDER BY id LIMIT @max_rows;
+SELECT * FROM principals WHERE id > coalesce(@after::uuid, '00000000-0000-0000-0000-000000000000') AND disabled_at IS NULL ORDER BY id LIMIT @max_rows;
 
 -- name: FindPrincipals :many
-SELECT id FROM principals WHERE handle = ANY(@handles::text[]) AND disabled_at IS NULL
-ORDER BY array_position(@handles::text[], handle);
+SELECT p.* FROM unnest(@handles::text[]) WITH ORDINALITY want (handle, place)
+JOIN principals p ON p.id = (SELECT found.id FROM principals found WHERE found.handle = want.handle AND found.disabled_at IS NULL)
+ORDER BY want.place;
+
+-- name: ListGrantTargets :many
+SELECT subject_id, space_id, channel_id FROM grants WHERE subject_id = ANY(@subject_ids::uuid[]) AND revoked_at IS NULL;
 
 -- name: UpdatePrincipal :exec
 UPDATE principals SET display_name = $2, owner = $3, disabled_at = $4 WHERE id = $1;
 
--- name: CountOwners :one
-SELECT count(*) FROM principals WHERE owner AND disabled_at IS NULL;
+-- name: HasOtherOwner :one
+SELECT EXISTS (SELECT FROM principals WHERE owner AND disabled_at IS NULL AND id <> $1);
 
 -- name: InsertLogin :exec
 INSERT INTO logins (user_id, password_hash) VALUES ($1, $2);
@@ -31,7 +33,7 @@ WHERE p.handle = $1 AND p.kind = 'user';
 
 -- name: ListUsers :many
 SELECT sqlc.embed(p), sqlc.embed(l) FROM principals p JOIN logins l ON l.user_id = p.id
-WHERE @after::uuid IS NULL OR p.id > @after ORDER BY p.id LIMIT @max_rows;
+WHERE p.id > coalesce(@after::uuid, '00000000-0000-0000-0000-000000000000') ORDER BY p.id LIMIT @max_rows;
 
 -- name: SetPassword :exec
 UPDATE logins SET password_hash = $2 WHERE user_id = $1;

@@ -73,6 +73,11 @@ func (s *Service) RevokeToken(ctx context.Context, actor authz.Actor, action aud
 	})
 }
 
+// RevokeTokens is the [eventlog.Dependents] that ends the sessions and API tokens of a principal.
+func RevokeTokens(ctx context.Context, tx *eventlog.Tx, principal ids.ID, limit int32) (int64, error) {
+	return tx.RevokeTokensOf(ctx, tx.Now, principal, limit)
+}
+
 // LocateToken is the [authz.Locator] of tokens.
 func (s *Service) LocateToken(ctx context.Context, _ authz.Version, id ids.ID) (authz.Target, error) {
 	t, err := postgres.Found(s.Log.DB.GetToken(ctx, id))

@@ -15,7 +15,7 @@ SELECT * FROM tokens WHERE id = $1;
 
 -- name: ListTokens :many
 SELECT * FROM tokens
-WHERE principal_id = @principal_id AND (@after::uuid IS NULL OR id > @after) AND kind <> 'ses' AND revoked_at IS NULL
+WHERE principal_id = @principal_id AND id > coalesce(@after::uuid, '00000000-0000-0000-0000-000000000000') AND kind <> 'ses' AND revoked_at IS NULL
 ORDER BY id LIMIT @max_rows;
 
 -- name: TouchToken :exec
@@ -27,12 +27,13 @@ UPDATE tokens SET stepped_up_at = @now::timestamptz WHERE id = @id;
 -- name: RevokeToken :execrows
 UPDATE tokens SET revoked_at = @now::timestamptz WHERE id = @id AND revoked_at IS NULL;
 
--- name: RevokeTokensOf :exec
-UPDATE tokens SET revoked_at = @now::timestamptz WHERE principal_id = @principal_id AND revoked_at IS NULL;
-
--- name: RevokeOtherSessions :exec
+-- name: RevokeTokensOf :execrows
 UPDATE tokens SET revoked_at = @now::timestamptz
-WHERE principal_id = @principal_id AND kind = 'ses' AND id <> @keep AND revoked_at IS NULL;
+WHERE id = ANY(ARRAY(SELECT t.id FROM tokens t WHERE t.principal_id = @principal_id AND t.revoked_at IS NULL LIMIT @max_rows));
+
+-- name: RevokeOtherSessions :execrows
+UPDATE tokens SET revoked_at = @now::timestamptz WHERE id = ANY(ARRAY(
+    SELECT t.id FROM tokens t WHERE t.principal_id = @principal_id AND t.kind = 'ses' AND t.id <> @keep AND t.revoked_at IS NULL LIMIT @max_rows));
 
 -- name: ExpireSessions :execrows
 DELETE FROM tokens WHERE id IN (

@@ -67,45 +67,70 @@ func (s *Service) Users(ctx context.Context, after ids.ID, limit int32) ([]User,
 
 // UpdateUser changes the display name and whether the user is an owner, where they are not nil.
 func (s *Service) UpdateUser(ctx context.Context, actor authz.Actor, id ids.ID, displayName *string, owner *bool) (User, error) {
-	return s.changeUser(ctx, actor, "user.update", id, func(_ *eventlog.Tx, p *db.Principal) {
+	return s.changeUser(ctx, actor, "user.update", id, func(_ *eventlog.Tx, p *db.Principal) error {
+		if actor.InMaintenance && (owner == nil || *owner || *cmp.Or(displayName, &p.DisplayName) != p.DisplayName) {
+			return authz.ErrMaintenance
+		}
 		p.DisplayName, p.Owner = *cmp.Or(displayName, &p.DisplayName), *cmp.Or(owner, &p.Owner)
+		return nil
 	})
 }
 
 // DisableUser locks a user out and revokes their tokens.
 func (s *Service) DisableUser(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	_, err := s.changeUser(ctx, actor, "user.disable", id, func(tx *eventlog.Tx, p *db.Principal) {
+	_, err := s.changeUser(ctx, actor, "user.disable", id, func(tx *eventlog.Tx, p *db.Principal) error {
 		p.DisabledAt = cmp.Or(p.DisabledAt, &tx.Now)
+		return nil
 	})
 	return err
 }
 
 // EnableUser lets a disabled user sign in again.
 func (s *Service) EnableUser(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	_, err := s.changeUser(ctx, actor, "user.enable", id, func(_ *eventlog.Tx, p *db.Principal) { p.DisabledAt = nil })
+	_, err := s.changeUser(ctx, actor, "user.enable", id, func(_ *eventlog.Tx, p *db.Principal) error {
+		p.DisabledAt = nil
+		return nil
+	})
 	return err
 }
 
-func (s *Service) changeUser(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, change func(*eventlog.Tx, *db.Principal)) (User, error) {
-	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (User, error) {
+func (s *Service) changeUser(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, change func(*eventlog.Tx, *db.Principal) error) (user User, err error) {
+	err = s.Log.InBatches(ctx, actor, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
 		row, err := postgres.Found(tx.GetUser(ctx, id))
 		if err != nil {
-			return User{}, err
+			return false, err
 		}
 		p := row.Principal
-		change(tx, &p)
-		if p != row.Principal {
-			if err := SavePrincipal(ctx, tx, p); err != nil {
-				return User{}, err
+		if err := change(tx, &p); err != nil {
+			return false, err
+		}
+		if err := keepAnOwner(ctx, tx, p); err != nil {
+			return false, err
+		}
+		if p.DisabledAt != nil {
+			if revoked, err := RevokeTokens(ctx, tx, id, limit); err != nil || revoked == int64(limit) {
+				return true, err
 			}
 		}
-		owners, err := tx.CountOwners(ctx)
-		if err != nil {
-			return User{}, err
+		if p != row.Principal {
+			if err := SavePrincipal(ctx, tx, p); err != nil {
+				return false, err
+			}
 		}
-		if owners == 0 {
-			return User{}, fault.Conflicting(LastOwner, "This is the last owner. Make another user an owner first.")
-		}
-		return userOf(p, row.Login), tx.Audit(ctx, action, id, audit.With("owner", p.Owner), audit.Changed(p != row.Principal))
+		user = userOf(p, row.Login)
+		return false, tx.Audit(ctx, action, id, audit.With("owner", p.Owner), audit.Changed(p != row.Principal))
 	})
+	return user, err
+}
+
+// keepAnOwner refuses to make a user p if that would leave no owner.
+func keepAnOwner(ctx context.Context, tx *eventlog.Tx, p db.Principal) error {
+	if p.Owner && p.DisabledAt == nil {
+		return nil
+	}
+	others, err := tx.HasOtherOwner(ctx, p.ID)
+	if err == nil && !others {
+		return fault.Conflicting(LastOwner, "This is the last owner. Make another user an owner first.")
+	}
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/identity"
 	"example.com/bothy/server/api/call"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/secret"
@@ -34,10 +35,15 @@ type Call struct {
 	rights  authz.Version
 	failure *fault.Error
 
-	// The steps below "rights" may run again. These keep them from drawing or reading twice.
-	throttled, loaded bool
-	loadErr           error
-	authorized        bool
+	// credential is what a post through an incoming webhook presents.
+	credential incoming.Credential
+	authorized bool
+
+	// The steps below "rights" may run again. These keep them from repeating what is costly or counts.
+	charged, loaded   bool
+	loadErr, parseErr error
+	parsedFor         *incoming.Sender
+	hashes            identity.HashMemo
 }
 
 type callKey struct{}

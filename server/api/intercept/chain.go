@@ -1,5 +1,6 @@
-// Package intercept is the one chain of checks that every call passes, whether it came over REST or
-// gRPC, unary or streaming. What a step demands of an RPC is declared in the RPC's policy option.
+// Package intercept is the chain of checks that every call passes, whether it came over REST or gRPC,
+// unary or streaming. An RPC's credential chooses one of two lists of steps.
+// What a step demands of an RPC is declared in the RPC's policy option.
 package intercept
 
 import (
@@ -9,6 +10,7 @@ import (
 
 	"buf.build/go/protovalidate"
 
+	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/access/identity"
 	"example.com/bothy/server/api/call"
@@ -19,8 +21,8 @@ import (
 	"example.com/bothy/server/store/idempotency"
 )
 
-// steps is the chain, outermost first.
-func (c *Chain) steps() []step {
+// apiSteps is the chain for calls with a session, an API token or no credential, outermost first.
+func (c *Chain) apiSteps() []step {
 	return []step{
 		// First, so that every answer is logged, timed and traced as the caller saw it.
 		{"telemetry", c.observe},
@@ -28,17 +30,15 @@ func (c *Chain) steps() []step {
 		{"errors", c.translate},
 		// Serves a stream once the steps below have returned, so that an idle one holds little stack and no timeout.
 		{"stream", serveStream},
-		// Outside of the next step, so that only the last word on a post is listed.
-		{"refusal list", c.listRefusal},
+		// Outside of the next step, so that running the call again does not hash a password again.
+		{"hash memo", rememberHashes},
 		// Runs all below it again when the rights have changed meanwhile.
 		{"rights", c.onCurrentRights},
 		{"token", c.authenticate},
-		// After the token, which names the bucket. Before a webhook's token, so that a flood costs no look-up.
+		// After the token, which names the bucket.
 		{"rate limit", c.throttle},
-		// Before the body, so that a stranger learns nothing of limits and formats and costs no memory.
-		{"webhook token", c.authenticateSender},
 		{"maintenance", c.refuseInMaintenance},
-		{"body", c.loadBody},
+		{"body", c.loadBody(c.BodyLimit)},
 		// Before authorize, which takes its target from the request.
 		{"validation", c.validate},
 		{"authorize", c.authorize},
@@ -46,6 +46,25 @@ func (c *Chain) steps() []step {
 		{"caller limit", c.limitCaller},
 		// Last, so that a replay goes only to a caller who is still authorized.
 		{"idempotency", c.once},
+	}
+}
+
+// webhookSteps is the chain for posts with the token of an incoming webhook, outermost first.
+func (c *Chain) webhookSteps() []step {
+	return []step{
+		{"telemetry", c.observe},
+		{"errors", c.translate},
+		// Outside of the next step, so that only the final refusal of a post is listed.
+		{"refusal list", c.listRefusal},
+		{"rights", c.onCurrentRights},
+		// Before the token, so that a webhook over its limit costs no look-up.
+		{"rate limit", c.throttleSender},
+		// Before the body, so that a stranger learns nothing of limits and formats and costs no memory.
+		{"token", c.authenticateSender},
+		{"maintenance", c.refuseInMaintenance},
+		{"body", c.loadBody(c.HookBodyLimit)},
+		{"parse", c.parsePost},
+		{"authorize", c.authorizeSender},
 	}
 }
 
@@ -84,7 +103,6 @@ type Chain struct {
 	validator protovalidate.Validator
 	metrics   metrics
 	callers   *callerLimiters
-	run       next
 }
 
 // New returns the chain. It fails if any RPC of the API lacks a complete policy.
@@ -100,10 +118,21 @@ func New(opts Options) (*Chain, error) {
 	if c.metrics, err = newMetrics(opts.Telemetry.Meter); err != nil {
 		return nil, err
 	}
-	c.run = handle
-	for _, s := range slices.Backward(c.steps()) {
-		below := c.run
-		c.run = func(ctx context.Context, call *Call) error { return s.run(ctx, call, below) }
+	api, webhook := compose(c.apiSteps()), compose(c.webhookSteps())
+	for _, m := range c.methods {
+		if m.run = api; m.credential == bothyv1.Credential_CREDENTIAL_WEBHOOK {
+			m.run = webhook
+		}
 	}
 	return c, nil
+}
+
+// compose returns the steps as one function that ends in the handler.
+func compose(steps []step) next {
+	run := handle
+	for _, s := range slices.Backward(steps) {
+		below := run
+		run = func(ctx context.Context, call *Call) error { return s.run(ctx, call, below) }
+	}
+	return run
 }

@@ -2,7 +2,6 @@ package intercept
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"testing"
 
@@ -20,16 +19,17 @@ import (
 )
 
 func TestTheOrderOfTheChain(t *testing.T) {
-	want := []string{
-		"telemetry", "errors", "stream", "refusal list", "rights", "token", "rate limit", "webhook token",
-		"maintenance", "body", "validation", "authorize", "caller limit", "idempotency",
-	}
-	var got []string
-	for _, s := range new(Chain).steps() {
-		got = append(got, s.name)
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
+	for want, steps := range map[string][]step{
+		"telemetry, errors, stream, hash memo, rights, token, rate limit, maintenance, body, validation, authorize, caller limit, idempotency": new(Chain).apiSteps(),
+		"telemetry, errors, refusal list, rights, rate limit, token, maintenance, body, parse, authorize":                                      new(Chain).webhookSteps(),
+	} {
+		var names []string
+		for _, s := range steps {
+			names = append(names, s.name)
+		}
+		if got := strings.Join(names, ", "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 

@@ -37,7 +37,7 @@ func (c *Chain) Unary(proxies []netip.Prefix) grpc.UnaryServerInterceptor {
 			call.Info = infoOf(ctx, proxies)
 			defer func() { _ = grpc.SetHeader(ctx, metadataOf(call.Reply)) }()
 		}
-		if err := c.run(ctx, call); err != nil {
+		if err := m.run(ctx, call); err != nil {
 			return nil, err
 		}
 		return call.response, nil
@@ -66,7 +66,7 @@ func (c *Chain) Stream(proxies []netip.Prefix) grpc.StreamServerInterceptor {
 		call.handler = func(ctx context.Context) (proto.Message, error) {
 			return nil, handler(service, &checkedStream{stream, ctx, call.request})
 		}
-		return c.run(ctx, call)
+		return m.run(ctx, call)
 	}
 }
 

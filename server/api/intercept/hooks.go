@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -9,7 +10,6 @@ import (
 	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
-	"example.com/bothy/server/base/ratelimit"
 	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/incoming"
 	"example.com/bothy/server/incoming/format"
@@ -22,7 +22,7 @@ type hookRequest interface {
 	GetNative() *bothyv1.NativePost
 }
 
-func hookCredential(call *Call) (ids.ID, secret.Text) {
+func credentialOf(call *Call) (ids.ID, secret.Text) {
 	webhook := ids.Of(call.request.(hookRequest).GetWebhookId())
 	if inPath, ok := call.request.(*bothyv1.PostIncomingWebhookRequest); ok {
 		return webhook, secret.Text(inPath.GetToken())
@@ -32,15 +32,16 @@ func hookCredential(call *Call) (ids.ID, secret.Text) {
 
 // authenticateSender checks the token of an incoming webhook.
 func (c *Chain) authenticateSender(ctx context.Context, call *Call, next next) (err error) {
-	if !call.method.isHook() {
-		return next(ctx, call)
-	}
-	webhook, token := hookCredential(call)
-	call.Sender, err = c.Incoming.Authenticate(ctx, call.rights, webhook, token)
+	bucket := call.credential.Webhook.String()
+	call.Sender, err = c.Incoming.Authenticate(ctx, call.rights, call.credential)
 	if errors.Is(err, incoming.ErrWrongToken) {
-		// Otherwise a stranger could use up the real sender's allowance.
-		c.Limiter.Refund(ctx, ratelimit.WebhookIn, bucketOf(call))
+		if call.charged { // The token was known, and has just been rotated away.
+			c.Limiter.Refund(ctx, call.method.rate, bucket)
+		}
 		return c.failedCredential(ctx, call, fault.ErrNotFound)
+	}
+	if call.Sender != nil {
+		err = cmp.Or(c.charge(ctx, call, bucket), err)
 	}
 	if err != nil {
 		return err
@@ -49,8 +50,19 @@ func (c *Chain) authenticateSender(ctx context.Context, call *Call, next next) (
 	return next(ctx, call)
 }
 
-// readPost is the validation of a post: it recognises the format and makes a message of the body.
-func (c *Chain) readPost(call *Call) (err error) {
+// parsePost recognises the format and makes a message of the body. When the call is run again it parses again only
+// if the template has changed, or rights that change often could starve a large body.
+func (c *Chain) parsePost(ctx context.Context, call *Call, next next) error {
+	if !call.Sender.ParsesLike(call.parsedFor) {
+		call.parsedFor, call.parseErr = call.Sender, c.parse(call)
+	}
+	if call.parseErr != nil {
+		return call.parseErr
+	}
+	return next(ctx, call)
+}
+
+func (c *Chain) parse(call *Call) (err error) {
 	request, post := call.request.(hookRequest), &call.Post
 	if n := request.GetNative(); n != nil {
 		if post.Body, err = (proto.MarshalOptions{Deterministic: true}).Marshal(n); err != nil {
@@ -72,12 +84,12 @@ func (c *Chain) readPost(call *Call) (err error) {
 // listRefusal lets a webhook's managers see why a post that carried its token did not arrive.
 func (c *Chain) listRefusal(ctx context.Context, call *Call, next next) error {
 	err := next(ctx, call)
-	if err == nil || !call.method.isHook() {
-		return err
+	if err == nil {
+		return nil
 	}
 	f, sender := faultOf(err), call.Sender
 	if f.Code == fault.RateLimited {
-		sender = c.Incoming.Throttled(hookCredential(call))
+		sender = c.Incoming.Throttled(call.credential)
 	}
 	if sender != nil && f.Code != fault.Unavailable {
 		why := f

@@ -2,23 +2,18 @@ package intercept
 
 import (
 	"context"
-	"time"
 
-	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/access/authz"
 )
 
-var errMaintenance = &fault.Error{
-	Code: fault.Maintenance, Detail: "An owner has paused all writes. Send the request again later.", RetryAfter: 30 * time.Second,
-}
-
-func (c *Chain) refuseInMaintenance(ctx context.Context, call *Call, next next) error {
-	if !call.method.inMaintenance {
-		on, err := c.Maintenance.On(ctx, call.rights)
-		if err != nil {
+// refuseInMaintenance refuses writes while the instance is in maintenance, but for those that its policy allows.
+func (c *Chain) refuseInMaintenance(ctx context.Context, call *Call, next next) (err error) {
+	if !call.method.reads {
+		if call.Actor.InMaintenance, err = c.Maintenance.On(ctx, call.rights); err != nil {
 			return err
 		}
-		if on {
-			return errMaintenance
+		if call.Actor.InMaintenance && !call.method.inMaintenance {
+			return authz.ErrMaintenance
 		}
 	}
 	return next(ctx, call)

@@ -33,13 +33,14 @@ type method struct {
 	locate        authz.Locator
 	rate          ratelimit.Class
 	status        int
+	reads         bool
 	inMaintenance bool
 
+	// run is the list of steps for its credential.
+	run next
 	// series caches the metric attributes of each outcome.
 	series sync.Map
 }
-
-func (m *method) isHook() bool { return m.credential == bothyv1.Credential_CREDENTIAL_WEBHOOK }
 
 var needs = map[bothyv1.Need]authz.Need{
 	bothyv1.Need_NEED_PRINCIPAL: authz.NeedPrincipal,
@@ -95,9 +96,11 @@ func newMethod(rpc protoreflect.MethodDescriptor, locators map[string]authz.Loca
 		locate:        locators[p.GetTarget()],
 		rate:          rateClasses[p.GetRate()],
 		status:        int(p.GetStatus()),
-		inMaintenance: reads || p.GetInMaintenance(),
+		reads:         reads,
+		inMaintenance: p.GetInMaintenance(),
 	}
-	if m.isHook() {
+	byWebhook := m.credential == bothyv1.Credential_CREDENTIAL_WEBHOOK
+	if byWebhook {
 		m.rule.Kind = db.PrincipalKindApp
 	}
 	binding, _ := proto.GetExtension(rpc.Options(), annotations.E_Http).(*annotations.HttpRule)
@@ -109,7 +112,7 @@ func newMethod(rpc protoreflect.MethodDescriptor, locators map[string]authz.Loca
 		return nil, errors.New("its policy must give an action, a credential, a need, a rate class and a status")
 	case m.open != (m.credential == bothyv1.Credential_CREDENTIAL_NONE):
 		return nil, errors.New("exactly the RPCs without a credential need nothing")
-	case (p.GetTarget() != "" || placed && !m.isHook()) && (m.target == nil || m.locate == nil):
+	case (p.GetTarget() != "" || placed && !byWebhook) && (m.target == nil || m.locate == nil):
 		return nil, fmt.Errorf("the target %q is no field of its request that can be located", p.GetTarget())
 	}
 

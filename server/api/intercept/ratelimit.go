@@ -11,26 +11,44 @@ import (
 	"example.com/bothy/server/base/ratelimit"
 )
 
-// throttle draws on the bucket of the webhook, else of the principal, else of the client's address.
+// throttle draws on the bucket of the principal, or without one on that of the client's address.
 func (c *Chain) throttle(ctx context.Context, call *Call, next next) error {
-	if !call.throttled {
-		call.throttled = true
-		if err := c.answer(ctx, call, call.method.rate, c.Limiter.Take(ctx, call.method.rate, bucketOf(call))); err != nil {
-			return err
-		}
+	bucket := call.Actor.ID.String()
+	if call.Actor.ID.IsZero() {
+		bucket = ratelimit.IPKey(call.ClientIP)
+	}
+	if err := c.charge(ctx, call, bucket); err != nil {
+		return err
 	}
 	return next(ctx, call)
 }
 
-func bucketOf(call *Call) string {
+// throttleSender refuses a post if its webhook's bucket is empty. It draws on the bucket only for a token that this
+// node knows to be right, and [Chain.authenticateSender] does for any other once it has checked it. Drawing first
+// and refunding would let enough wrong tokens at once use up the real sender's allowance.
+func (c *Chain) throttleSender(ctx context.Context, call *Call, next next) (err error) {
+	call.credential = c.Incoming.Credential(credentialOf(call))
+	bucket, class := call.credential.Webhook.String(), call.method.rate
 	switch {
-	case call.method.isHook():
-		webhook, _ := hookCredential(call)
-		return webhook.String()
-	case call.Actor.ID.IsZero():
-		return ratelimit.IPKey(call.ClientIP)
+	case call.charged:
+	case c.Incoming.IsKnown(call.rights, call.credential):
+		err = c.charge(ctx, call, bucket)
+	default:
+		err = c.answer(ctx, call, class, c.Limiter.Peek(ctx, class, bucket))
 	}
-	return call.Actor.ID.String()
+	if err != nil {
+		return err
+	}
+	return next(ctx, call)
+}
+
+// charge draws on a bucket, once per call.
+func (c *Chain) charge(ctx context.Context, call *Call, bucket string) error {
+	if call.charged {
+		return nil
+	}
+	call.charged = true
+	return c.answer(ctx, call, call.method.rate, c.Limiter.Take(ctx, call.method.rate, bucket))
 }
 
 // failedCredential charges a wrong token to the client's address, and returns refusal unless that has

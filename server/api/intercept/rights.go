@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"example.com/bothy/server/access/authz"
+	"example.com/bothy/server/access/identity"
 	"example.com/bothy/server/base/fault"
 )
 
@@ -50,4 +51,8 @@ func (c *Chain) timed(call *Call, next next) error {
 	ctx, cancel := context.WithTimeout(call.untimed, c.Timeout)
 	defer cancel()
 	return next(ctx, call)
+}
+
+func rememberHashes(ctx context.Context, call *Call, next next) error {
+	return next(identity.WithHashMemo(ctx, &call.hashes), call)
 }

@@ -26,13 +26,9 @@ var fieldCodes = map[string]fault.FieldCode{
 	"repeated.min_items": fault.TooFewItems,
 }
 
-// validate holds a request to the rules in its .proto file, or a post to those of its format.
+// validate checks a request against the rules in its .proto file.
 func (c *Chain) validate(ctx context.Context, call *Call, next next) error {
-	check := c.checkRules
-	if call.method.isHook() {
-		check = c.readPost
-	}
-	if err := check(call); err != nil {
+	if err := c.checkRules(call); err != nil {
 		return err
 	}
 	return next(ctx, call)

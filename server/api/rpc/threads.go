@@ -29,32 +29,32 @@ func (s Threads) CreateThread(ctx context.Context, r *bothyv1.CreateThreadReques
 	}
 	noteReplay(ctx, posted)
 	thread, err := s.Chat.Thread(ctx, posted.Thread)
-	return &bothyv1.CreateThreadResponse{Thread: threadOf(thread), FirstMessage: messageOf(posted.Message)}, err
+	return &bothyv1.CreateThreadResponse{Thread: countedThreadOf(thread), FirstMessage: messageOf(posted.Message)}, err
 }
 
 // GetThread implements [bothyv1.ThreadServiceServer].
 func (s Threads) GetThread(ctx context.Context, r *bothyv1.GetThreadRequest) (*bothyv1.Thread, error) {
-	return answer(threadOf)(s.Chat.Thread(ctx, ids.Of(r.GetThreadId())))
+	return answer(countedThreadOf)(s.Chat.Thread(ctx, ids.Of(r.GetThreadId())))
 }
 
 // ListThreads implements [bothyv1.ThreadServiceServer].
 func (s Threads) ListThreads(ctx context.Context, r *bothyv1.ListThreadsRequest) (*bothyv1.ListThreadsResponse, error) {
 	items, next, err := page(r,
-		func(before ids.ID, limit int32) ([]eventlog.Thread, error) {
+		func(before ids.ID, limit int32) ([]chat.Thread, error) {
 			return s.Chat.Threads(ctx, ids.Of(r.GetChannelId()), before, limit)
 		},
-		func(row eventlog.Thread) ids.ID { return row.ID }, threadOf)
+		func(row chat.Thread) ids.ID { return row.ID }, countedThreadOf)
 	return &bothyv1.ListThreadsResponse{Items: items, NextCursor: next}, err
 }
 
 // UpdateThread implements [bothyv1.ThreadServiceServer].
 func (s Threads) UpdateThread(ctx context.Context, r *bothyv1.UpdateThreadRequest) (*bothyv1.Thread, error) {
-	return answer(threadOf)(s.Chat.RenameThread(ctx, actorOf(ctx), ids.Of(r.GetThreadId()), strings.TrimSpace(r.GetTitle())))
+	return answer(countedThreadOf)(s.Chat.RenameThread(ctx, actorOf(ctx), ids.Of(r.GetThreadId()), strings.TrimSpace(r.GetTitle())))
 }
 
 // MoveThread implements [bothyv1.ThreadServiceServer].
 func (s Threads) MoveThread(ctx context.Context, r *bothyv1.MoveThreadRequest) (*bothyv1.Thread, error) {
-	return answer(threadOf)(s.Chat.MoveThread(ctx, actorOf(ctx), ids.Of(r.GetThreadId()), ids.Of(r.GetTargetChannelId())))
+	return answer(countedThreadOf)(s.Chat.MoveThread(ctx, actorOf(ctx), ids.Of(r.GetThreadId()), ids.Of(r.GetTargetChannelId())))
 }
 
 func threadOf(t eventlog.Thread) *bothyv1.Thread {
@@ -63,4 +63,10 @@ func threadOf(t eventlog.Thread) *bothyv1.Thread {
 		ParentMessageId: optional(t.ParentMessageID.String()), LastSeq: t.LastSeq,
 		CreatedBy: t.CreatedBy.String(), CreatedAt: timestamppb.New(t.CreatedAt), ActiveAt: timestamppb.New(t.ActiveAt),
 	}
+}
+
+func countedThreadOf(t chat.Thread) *bothyv1.Thread {
+	thread := threadOf(t.Thread)
+	thread.MessageCount = &t.MessageCount
+	return thread
 }

@@ -23,7 +23,7 @@ type Users struct {
 func (s Users) ListPrincipals(ctx context.Context, r *bothyv1.ListPrincipalsRequest) (*bothyv1.ListPrincipalsResponse, error) {
 	items, next, err := page(r,
 		func(after ids.ID, limit int32) ([]db.Principal, error) {
-			return s.Identity.Principals(ctx, r.GetHandle(), after, limit)
+			return s.Identity.Principals(ctx, actorOf(ctx), r.GetHandle(), after, limit)
 		},
 		func(row db.Principal) ids.ID { return row.ID }, principalOf)
 	return &bothyv1.ListPrincipalsResponse{Items: items, NextCursor: next}, err

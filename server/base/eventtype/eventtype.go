@@ -13,6 +13,7 @@ const (
 	ThreadCreated   Type = "thread.created"
 	ThreadUpdated   Type = "thread.updated"
 	ThreadMoved     Type = "thread.moved"
+	ThreadDeleted   Type = "thread.deleted"
 	ChannelCreated  Type = "channel.created"
 	ChannelUpdated  Type = "channel.updated"
 	ChannelArchived Type = "channel.archived"

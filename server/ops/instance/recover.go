@@ -33,8 +33,17 @@ func Recover(ctx context.Context, log *eventlog.Log, dataDir, handle string) (Re
 	if err != nil {
 		return Recovery{}, err
 	}
-	done, err := eventlog.Change(ctx, log, authz.System, func(tx *eventlog.Tx) (Recovery, error) {
-		return reopen(ctx, tx, handle, hash)
+	var done Recovery
+	err = log.InBatches(ctx, authz.System, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
+		row, err := findOwner(ctx, tx, handle)
+		if err != nil {
+			return false, err
+		}
+		if revoked, err := identity.RevokeTokens(ctx, tx, row.Principal.ID, limit); err != nil || revoked == int64(limit) {
+			return true, err
+		}
+		done, err = reopen(ctx, tx, row, hash)
+		return false, err
 	})
 	if err != nil {
 		return Recovery{}, err
@@ -50,19 +59,20 @@ func Recover(ctx context.Context, log *eventlog.Log, dataDir, handle string) (Re
 	return done, nil
 }
 
-func reopen(ctx context.Context, tx *eventlog.Tx, handle string, hash identity.PasswordHash) (done Recovery, err error) {
+func findOwner(ctx context.Context, tx *eventlog.Tx, handle string) (db.GetUserByHandleRow, error) {
 	row, err := tx.GetUserByHandle(ctx, handle)
-	if err != nil && !postgres.IsNoRows(err) {
-		return done, err
+	if row.Principal.Owner || err != nil && !postgres.IsNoRows(err) {
+		return row, err
 	}
+	owners, err := tx.ListOwnerHandles(ctx)
+	if err != nil {
+		return row, err
+	}
+	return row, fmt.Errorf("no owner has the handle %q. Name one of these, who can then reset anyone's password: %s", handle, strings.Join(owners, ", "))
+}
+
+func reopen(ctx context.Context, tx *eventlog.Tx, row db.GetUserByHandleRow, hash identity.PasswordHash) (done Recovery, err error) {
 	owner := row.Principal
-	if !owner.Owner {
-		owners, err := tx.ListOwnerHandles(ctx)
-		if err != nil {
-			return done, err
-		}
-		return done, fmt.Errorf("no owner has the handle %q. Name one of these, who can then reset anyone's password: %s", handle, strings.Join(owners, ", "))
-	}
 	done.HadTOTP, done.WasDisabled = row.Login.TOTPSecret != nil, owner.DisabledAt != nil
 
 	owner.DisabledAt = nil
@@ -73,9 +83,6 @@ func reopen(ctx context.Context, tx *eventlog.Tx, handle string, hash identity.P
 		return done, err
 	}
 	if err := tx.SetTOTP(ctx, db.SetTOTPParams{UserID: owner.ID}); err != nil {
-		return done, err
-	}
-	if err := tx.RevokeTokensOf(ctx, tx.Now, owner.ID); err != nil {
 		return done, err
 	}
 	return done, tx.Audit(ctx, "user.recover", owner.ID, audit.With("totp_removed", done.HadTOTP), audit.With("enabled", done.WasDisabled))

@@ -62,3 +62,19 @@ func nextLimit(limit int32, held time.Duration) int32 {
 	}
 	return limit
 }
+
+// Dependents changes up to limit rows that depend on something which is about to change, such as the webhooks
+// of a channel that is being archived, and returns how many. Rows that it has changed must not be found again.
+type Dependents[Of any] func(ctx context.Context, tx *Tx, of Of, limit int32) (changed int64, err error)
+
+// Cleanup is the part of a [Batch] that deals with dependents. The change itself belongs in the batch for which it
+// reports no more, so that the change never commits with a dependent left over.
+func Cleanup[Of any](ctx context.Context, tx *Tx, all []Dependents[Of], of Of, limit int32) (more bool, err error) {
+	for _, dependents := range all {
+		changed, err := dependents(ctx, tx, of, limit)
+		if limit -= int32(changed); err != nil || limit <= 0 {
+			return true, err
+		}
+	}
+	return false, nil
+}

@@ -67,3 +67,29 @@ SELECT pg_advisory_lock_shared(hashtext('bothy.nodes'));
 
 -- name: IsAnyoneElsePresent :one
 SELECT (NOT pg_try_advisory_xact_lock(hashtext('bothy.nodes')))::boolean AS present;
+
+-- name: ListEventSeqsOfChannels :many
+-- The first events after a seq in the given channels and in all channels of the given spaces. It finds the first of
+-- each channel, and reads on only in those whose first is early enough to be among them. Each of the two indexes
+-- has a part of a channel's events.
+WITH wanted AS (
+    SELECT c.id FROM channels c WHERE c.id = ANY(@targets::uuid[])
+    UNION
+    SELECT c.id FROM channels c WHERE c.space_id = ANY(@targets::uuid[])
+), earliest AS (
+    SELECT w.id, least(
+        (SELECT e.seq FROM events e WHERE e.type = 'message.created' AND (e.channel_id, e.seq) > (w.id, @after::bigint) AND e.channel_id <= w.id
+         ORDER BY e.channel_id, e.seq LIMIT 1),
+        (SELECT e.seq FROM events e WHERE e.type <> 'message.created' AND (e.channel_id, e.seq) > (w.id, @after::bigint) AND e.channel_id <= w.id
+         ORDER BY e.channel_id, e.seq LIMIT 1)) AS seq
+    FROM wanted w ORDER BY 2 LIMIT @max_rows
+)
+SELECT found.seq::bigint FROM earliest w, LATERAL (
+    (SELECT e.seq FROM events e WHERE e.type = 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq) AND e.channel_id <= w.id
+     ORDER BY e.channel_id, e.seq LIMIT @max_rows)
+    UNION ALL
+    (SELECT e.seq FROM events e WHERE e.type <> 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq) AND e.channel_id <= w.id
+     ORDER BY e.channel_id, e.seq LIMIT @max_rows)
+) found
+WHERE w.seq IS NOT NULL AND found.seq <= @until::bigint
+ORDER BY found.seq LIMIT @max_rows;

@@ -6,10 +6,11 @@ import (
 
 	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/postgres"
 )
 
 const (
-	// listPages bounds how much of the log one list call scans for a reader who may see little of it.
+	// listPages bounds the reads of one list call, for a reader who may not see all that they find.
 	listPages = 20
 	// keepAliveEvery is how often a quiet stream reports how far it has scanned.
 	keepAliveEvery = 15 * time.Second
@@ -31,7 +32,7 @@ func (l *Log) List(ctx context.Context, feed Feed, after int64, limit int32) (Pa
 		if len(list.Events) >= int(limit) || TextBytes(list.Events...) >= pageTextBytes {
 			break
 		}
-		page, err := l.read(ctx, list.Seq, size)
+		page, err := l.readFor(ctx, &feed, list.Seq, size)
 		if err != nil {
 			return Page{}, err
 		}
@@ -55,8 +56,8 @@ func (l *Log) Watch(ctx context.Context, feed Feed, after int64, send func([]*Ev
 		return err
 	}
 	var sentAt time.Time
-	for {
-		page, changed, err := l.Follow(ctx, after)
+	for skipping := false; ; {
+		page, changed, err := l.next(ctx, &feed, after, skipping)
 		if err != nil {
 			return err
 		}
@@ -70,7 +71,8 @@ func (l *Log) Watch(ctx context.Context, feed Feed, after int64, send func([]*Ev
 			}
 			sentAt = time.Now()
 		}
-		after = page.Seq
+		// A reader that is behind and is shown little stops sharing the node's reads until it has caught up.
+		after, skipping = page.Seq, page.More && (skipping || len(events) < len(page.Events)/2)
 		if len(events) > 0 || time.Since(sentAt) >= keepAliveEvery {
 			if err := send(events, after); err != nil {
 				return err
@@ -89,14 +91,67 @@ func (l *Log) Watch(ctx context.Context, feed Feed, after int64, send func([]*Ev
 	}
 }
 
+func (l *Log) next(ctx context.Context, feed *Feed, after int64, skipping bool) (Page, <-chan struct{}, error) {
+	if !skipping {
+		return l.Follow(ctx, after)
+	}
+	ctx, cancel := context.WithTimeout(ctx, followTimeout)
+	defer cancel()
+	changed := l.Changed()
+	page, err := l.readFor(ctx, feed, after, pageEvents)
+	return page, changed, err
+}
+
+// readFor is [Log.read] that passes over the channels that the feed does not show without reading their events.
+// The page must still go through [Log.visible].
+func (l *Log) readFor(ctx context.Context, feed *Feed, after int64, limit int32) (Page, error) {
+	if feed.Actor.Owner && feed.Channel.IsZero() {
+		return l.read(ctx, after, limit)
+	}
+	head, err := l.head(ctx, after)
+	if err != nil {
+		return Page{}, err
+	}
+	if head.Seq-after <= pageEvents { // Reading them all is cheaper than looking into each of many channels.
+		return l.read(ctx, after, limit)
+	}
+	if err := l.renew(ctx, feed, head.Rights); err != nil {
+		return Page{}, err
+	}
+	permissions, err := l.Authz.Permissions(ctx, feed.Actor)
+	if err != nil {
+		return Page{}, err
+	}
+	switch {
+	case feed.Channel.IsZero() && permissions.ReadsEverything():
+		return l.read(ctx, after, limit)
+	case feed.Channel.IsZero():
+		return l.readChannels(ctx, permissions.Granted(), after, head.Seq, limit)
+	}
+	// A channel that is hidden must cost and answer the same as one that does not exist.
+	channel, err := l.DB.GetChannel(ctx, feed.Channel)
+	if err != nil && !postgres.IsNoRows(err) {
+		return Page{}, err
+	}
+	var targets []ids.ID
+	if err == nil && permissions.Sees(authz.Target{SpaceID: channel.Channel.SpaceID, ChannelID: feed.Channel}) {
+		targets = append(targets, feed.Channel)
+	}
+	return l.readChannels(ctx, targets, after, head.Seq, limit)
+}
+
+// renew authenticates the feed's actor again if its rights are older than the given ones, or it has expired.
+func (l *Log) renew(ctx context.Context, feed *Feed, rights authz.Version) (err error) {
+	if expiry := feed.Actor.ExpiresAt; rights > feed.Actor.Rights || !expiry.IsZero() && !l.Now().Before(expiry) {
+		feed.Actor, err = feed.Renew(ctx)
+	}
+	return err
+}
+
 // visible returns the events of page that the feed shows, on rights no older than the page.
 func (l *Log) visible(ctx context.Context, feed *Feed, page Page) ([]*Event, error) {
-	expiry := feed.Actor.ExpiresAt
-	if page.Rights > feed.Actor.Rights || !expiry.IsZero() && !l.Now().Before(expiry) {
-		var err error
-		if feed.Actor, err = feed.Renew(ctx); err != nil {
-			return nil, err
-		}
+	if err := l.renew(ctx, feed, page.Rights); err != nil {
+		return nil, err
 	}
 	if len(page.Events) == 0 {
 		return nil, nil

@@ -47,19 +47,43 @@ func (l *Log) read(ctx context.Context, after int64, limit int32) (Page, error) 
 	if err != nil {
 		return Page{}, err
 	}
-	// The head is read second: retention that ran before the first query shows in it.
+	return l.pageOf(ctx, after, rows, after)
+}
+
+// readChannels is [Log.read] for the channels that are among targets or in spaces that are, up to a seq that has
+// been committed. Its cost does not depend on what other channels have.
+func (l *Log) readChannels(ctx context.Context, targets []ids.ID, after, until int64, limit int32) (Page, error) {
+	seqs, err := l.DB.ListEventSeqsOfChannels(ctx, db.ListEventSeqsOfChannelsParams{Targets: targets, After: after, Until: until, MaxRows: limit})
+	if err != nil {
+		return Page{}, err
+	}
+	rows, err := l.getRows(ctx, seqs)
+	if err != nil {
+		return Page{}, err
+	}
+	if len(seqs) == int(limit) {
+		until = after
+	}
+	return l.pageOf(ctx, after, rows, until)
+}
+
+// pageOf returns as many of the rows as fit a page. If all do, the page has read at least as far as scanned.
+func (l *Log) pageOf(ctx context.Context, after int64, rows []db.ListEventsRow, scanned int64) (Page, error) {
+	// The head is read after the rows, so that retention which ran before their query shows in it.
 	head, err := l.head(ctx, after)
 	if err != nil {
 		return Page{}, err
 	}
-
 	page := Page{Seq: after, Versions: head.Versions}
 	count := 0
 	for text := 0; count < len(rows) && text < pageTextBytes; count++ {
 		text += int(rows[count].Event.MessageBytes)
 		page.Seq = rows[count].Event.Seq
 	}
-	page.More = count > 0 && page.Seq < head.Seq
+	if count == len(rows) {
+		page.Seq = max(page.Seq, scanned)
+	}
+	page.More = after < page.Seq && page.Seq < head.Seq
 	page.Events, err = l.assemble(ctx, rows[:count])
 	return page, err
 }
@@ -87,15 +111,20 @@ func (l *Log) head(ctx context.Context, cursor int64) (head, error) {
 
 // Get returns those of the events with the given seqs that are still kept, in order.
 func (l *Log) Get(ctx context.Context, seqs []int64) ([]*Event, error) {
-	found, err := l.DB.GetEvents(ctx, seqs)
+	rows, err := l.getRows(ctx, seqs)
 	if err != nil {
 		return nil, err
 	}
+	return l.assemble(ctx, rows)
+}
+
+func (l *Log) getRows(ctx context.Context, seqs []int64) ([]db.ListEventsRow, error) {
+	found, err := l.DB.GetEvents(ctx, seqs)
 	rows := make([]db.ListEventsRow, len(found))
 	for i, row := range found {
 		rows[i] = db.ListEventsRow(row)
 	}
-	return l.assemble(ctx, rows)
+	return rows, err
 }
 
 // assemble turns rows into events, each with its message as it was then.

@@ -32,7 +32,6 @@ const (
 )
 
 var (
-	errTaken  = errors.New("another request has claimed the key")
 	errReuse  = fault.New(fault.IdempotencyKeyReuse, "This Idempotency-Key was used for another request. Use a new one for each.")
 	errSecret = fault.Conflicting(OneTimeSecret, "This was created before, and its secret is shown only once. Revoke it and create another.")
 	errLost   = fault.Conflicting(AnswerLost, "This was created before, but its answer is not at hand. Look it up in its list.")
@@ -92,15 +91,7 @@ func (k *Keys) Once(ctx context.Context, r Request, create func(context.Context)
 }
 
 func (k *Keys) run(ctx context.Context, r Request, hash []byte, create func(context.Context) (Answer, error)) error {
-	answer, err := create(eventlog.WithTxHook(ctx, func(ctx context.Context, tx *eventlog.Tx) error {
-		claimed, err := tx.ClaimIdempotencyKey(ctx, db.ClaimIdempotencyKeyParams{
-			PrincipalID: r.Principal, Key: r.Key, RequestHash: hash, Now: tx.Now, ExpiresAt: tx.Now.Add(k.TTL),
-		})
-		if err == nil && claimed == 0 {
-			return errTaken
-		}
-		return err
-	}))
+	answer, err := create(withClaim(ctx, &Claim{r.Principal, r.Key, hash, k.TTL}))
 	if err != nil {
 		return err
 	}

@@ -12,44 +12,44 @@ import (
 	"example.com/bothy/server/store/postgres"
 )
 
-// Place is a channel with all that a post into it depends on. It is cached and must not be changed.
-type Place struct {
+// ChannelInfo is a channel with all that a post into it depends on. It is cached and must not be changed.
+type ChannelInfo struct {
 	db.Channel
 	// Operator is the agent of the channel's space, if it has one.
 	Operator ids.ID
 }
 
-func loadPlace(ctx context.Context, q *db.Queries, channel ids.ID) (*Place, error) {
-	row, err := postgres.Found(q.GetChannel(ctx, channel))
-	return &Place{row.Channel, row.OperatorID}, err
+func loadChannel(ctx context.Context, q *db.Queries, channelID ids.ID) (*ChannelInfo, error) {
+	row, err := postgres.Found(q.GetChannel(ctx, channelID))
+	return &ChannelInfo{row.Channel, row.OperatorID}, err
 }
 
-// Target returns the place as rights see it.
-func (p *Place) Target() authz.Target {
-	return authz.Target{SpaceID: p.SpaceID, ChannelID: p.ID, Archived: p.ArchivedAt != nil, ReadOnly: p.ReadOnly}
+// Target returns the channel as rights see it.
+func (c *ChannelInfo) Target() authz.Target {
+	return authz.Target{SpaceID: c.SpaceID, ChannelID: c.ID, Archived: c.ArchivedAt != nil, ReadOnly: c.ReadOnly}
 }
 
-// Event returns an event in a thread of the place, still without a payload.
-func (p *Place) Event(t eventtype.Type, actor, thread ids.ID) eventlog.Event {
-	return eventlog.Event{Type: t, ActorID: actor, SpaceID: p.SpaceID, ChannelID: p.ID, ThreadID: thread}
+// Event returns an event in a thread of the channel, still without a payload.
+func (c *ChannelInfo) Event(t eventtype.Type, actor, thread ids.ID) eventlog.Event {
+	return eventlog.Event{Type: t, ActorID: actor, SpaceID: c.SpaceID, ChannelID: c.ID, ThreadID: thread}
 }
 
-// Place returns a channel.
-func (s *Service) Place(ctx context.Context, rights authz.Version, channel ids.ID) (*Place, error) {
-	return s.places.Get(ctx, rights, channel)
+// ChannelInfo returns a channel.
+func (s *Service) ChannelInfo(ctx context.Context, rights authz.Version, channelID ids.ID) (*ChannelInfo, error) {
+	return s.channels.Get(ctx, rights, channelID)
 }
 
-// PlaceOf returns the channel that a thread is in.
-func (s *Service) PlaceOf(ctx context.Context, rights authz.Version, thread ids.ID) (*Place, error) {
-	channel, err := s.threads.Get(ctx, rights, thread)
+// ChannelOfThread returns the channel that a thread is in.
+func (s *Service) ChannelOfThread(ctx context.Context, rights authz.Version, thread ids.ID) (*ChannelInfo, error) {
+	channelID, err := s.threads.Get(ctx, rights, thread)
 	if err != nil {
 		return nil, err
 	}
-	return s.Place(ctx, rights, channel)
+	return s.ChannelInfo(ctx, rights, channelID)
 }
 
 // Contains reports whether thread exists and lies in channel.
-func (s *Service) Contains(ctx context.Context, rights authz.Version, channel, thread ids.ID) (bool, error) {
+func (s *Service) Contains(ctx context.Context, rights authz.Version, channelID, thread ids.ID) (bool, error) {
 	if thread.IsZero() {
 		return false, nil
 	}
@@ -57,7 +57,7 @@ func (s *Service) Contains(ctx context.Context, rights authz.Version, channel, t
 	if fault.Is(err, fault.NotFound) {
 		return false, nil
 	}
-	return actual == channel, err
+	return actual == channelID, err
 }
 
 // LocateSpace is the [authz.Locator] of spaces.
@@ -68,7 +68,7 @@ func (s *Service) LocateSpace(ctx context.Context, _ authz.Version, id ids.ID) (
 
 // LocateChannel is the [authz.Locator] of channels.
 func (s *Service) LocateChannel(ctx context.Context, rights authz.Version, id ids.ID) (authz.Target, error) {
-	return targetOf(s.Place(ctx, rights, id))
+	return targetOf(s.ChannelInfo(ctx, rights, id))
 }
 
 // LocateAny is the [authz.Locator] of what can be granted: a channel, a space, or without an id the instance.
@@ -85,7 +85,7 @@ func (s *Service) LocateAny(ctx context.Context, rights authz.Version, id ids.ID
 
 // LocateThread is the [authz.Locator] of threads.
 func (s *Service) LocateThread(ctx context.Context, rights authz.Version, id ids.ID) (authz.Target, error) {
-	return targetOf(s.PlaceOf(ctx, rights, id))
+	return targetOf(s.ChannelOfThread(ctx, rights, id))
 }
 
 // LocateMessage is the [authz.Locator] of messages.
@@ -97,9 +97,9 @@ func (s *Service) LocateMessage(ctx context.Context, rights authz.Version, id id
 	return s.LocateThread(ctx, rights, thread)
 }
 
-func targetOf(p *Place, err error) (authz.Target, error) {
+func targetOf(c *ChannelInfo, err error) (authz.Target, error) {
 	if err != nil {
 		return authz.Target{}, err
 	}
-	return p.Target(), nil
+	return c.Target(), nil
 }

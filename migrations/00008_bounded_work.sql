@@ -1,0 +1,24 @@
+-- +goose Up
+
+-- Bulk changes take a batch at a time of what is left, so each needs an index that shrinks as they go.
+CREATE INDEX tokens_live ON tokens (principal_id, kind) WHERE revoked_at IS NULL;
+CREATE INDEX incoming_webhooks_app ON incoming_webhooks (app_id) WHERE revoked_at IS NULL;
+CREATE INDEX grants_space ON grants (space_id);
+CREATE INDEX principals_owners ON principals (id) WHERE owner;
+
+-- Downtime is added to the due times of webhooks in batches, in the order of their ids.
+ALTER TABLE silence_watch
+    -- What is still to be added, to the webhooks that follow postponed_id.
+    ADD downtime     interval NOT NULL DEFAULT '0',
+    ADD postponed_id uuid;
+
+-- A filtered list reads what it returns, and not what it leaves out. With events_new_messages, the first
+-- covers every event of a channel, and a post still writes only one of the two.
+CREATE INDEX events_other ON events (channel_id, seq) WHERE type <> 'message.created';
+CREATE INDEX channels_of_space ON channels (space_id);
+DROP INDEX runs_agent;
+CREATE INDEX runs_agent ON runs (agent_id, state, id);
+CREATE INDEX runs_state ON runs (state, id);
+CREATE INDEX audit_events_action ON audit_events (action, id);
+CREATE INDEX audit_events_actor ON audit_events (actor_id, id);
+CREATE INDEX audit_events_target ON audit_events (target_id, id);
