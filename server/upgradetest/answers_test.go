@@ -57,8 +57,6 @@ func (u upgraded) mayDiffer(object gjson.Result, member string) bool {
 	switch member {
 	case "count": // The release counted deleted replies.
 		return names("thread_id", "pruned", "emptied")
-	case "title": // The release kept a title that may repeat a deleted text.
-		return names("id", "title repeats deleted parent", "title outlives deleted parent")
 	case "state": // A restore pauses subscriptions.
 		return u.restored && names("id", "backlog", "replaying")
 	case "next_attempt_at": // A paused subscription makes none.
