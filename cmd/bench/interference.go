@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// interference compares posting while something else is going on with posting alone. It comes last,
+// interference compares posting while something else is going on with posting alone. It comes late,
 // because retention eats into the fill.
 func (b *bench) interference() {
 	alone := posting("alone", overREST, busy, plain)

@@ -48,7 +48,8 @@ func nativeWith(member string, value func(*input) string) func(*input, *request)
 	}
 }
 
-// alerts writes a notification of count alerts, in one of a thousand groups.
+// alerts writes a notification of count alerts, in one of a thousand groups. Its hosts vary, so that each
+// is a change of its group's state.
 func alerts(version string, count int) func(*input, *request) {
 	return func(in *input, r *request) {
 		group := in.IntN(1000)
@@ -57,7 +58,7 @@ func alerts(version string, count int) func(*input, *request) {
 		for i := range count {
 			r.printf(`{"status":"firing","labels":{"alertname":"Alert%d","severity":"page","instance":"db%d.example.com"},`+
 				`"annotations":{"summary":"%s"},"startsAt":"2030-01-31T09:00:00Z","generatorURL":"https://prometheus.example.com/graph"},`,
-				group, i, in.text(150))
+				group, i+count*in.IntN(1000), in.text(150))
 		}
 		r.body = append(r.body[:len(r.body)-1], "]}"...)
 	}

@@ -93,6 +93,7 @@ func (b *bench) run(only string, messages int) (err error) {
 	b.streams()
 	b.deliveries()
 	b.interference()
+	b.stalls()
 	return nil
 }
 

@@ -87,9 +87,9 @@ func (n *node) fill() {
 		INSERT INTO messages (id, thread_id, author_id, thread_seq, created_at, origin, content_md)
 		SELECT pg_temp.id(n), $2, $5, n, now(), 'app', substr($6, (n % 1000)::integer + 1, 300) FROM generate_series(1, $1::bigint) n;
 		INSERT INTO post_receipts (owner_id, key, message_id, thread_id, request_hash)
-		SELECT $5::uuid, pg_temp.id(n), pg_temp.id(n), $2::uuid, sha256(n::text::bytea) FROM generate_series(1, $1::bigint, 10) n
+		SELECT $5::uuid, pg_temp.id(n), pg_temp.id(n), $2::uuid, substr(sha256(n::text::bytea), 1, 16) FROM generate_series(1, $1::bigint, 10) n
 		UNION ALL -- Half of the receipts are for delivery ids, which come in no order.
-		SELECT $7, gen_random_uuid(), pg_temp.id(n), $2, sha256(n::text::bytea) FROM generate_series(2, $1::bigint, 10) n;
+		SELECT $7, gen_random_uuid(), pg_temp.id(n), $2, substr(sha256(n::text::bytea), 1, 16) FROM generate_series(2, $1::bigint, 10) n;
 		INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, thread_id, message_id, message_version, message_bytes, type)
 		SELECT (SELECT max(seq) FROM events) + n, now(), pg_temp.id(n), $5, $4, $3, $2, pg_temp.id(n), 1, 300, 'message.created'
 		FROM generate_series(1, $1::bigint) n`,
