@@ -153,7 +153,7 @@ func (a Admin) withDatabase(ctx context.Context, use func(*pgx.Conn) error) (err
 	if external := a.Config.Database; external.URL != "" {
 		conn, err = connect(ctx, cmp.Or(external.ListenURL, external.URL).Reveal())
 	} else if url, running := embedded.Running(a.Config.DataDir); running {
-		conn, _ = connect(ctx, url) // One that refuses has outlived its Bothy, and Start waits it out.
+		conn, _ = connect(ctx, url) // If it refuses connections it is left over from a Bothy that has ended, and Start waits for it to stop.
 	}
 	if conn == nil && err == nil {
 		own, startErr := embedded.Start(ctx, embedded.Options{DataDir: a.Config.DataDir})
@@ -171,7 +171,7 @@ func (a Admin) withDatabase(ctx context.Context, use func(*pgx.Conn) error) (err
 }
 
 func connect(ctx context.Context, url string) (*pgx.Conn, error) {
-	cfg, err := pgxpool.ParseConfig(url) // Unlike pgx itself, it knows the pool_ parameters.
+	cfg, err := pgxpool.ParseConfig(url) // pgx.ParseConfig would pass the URL's pool_ parameters on to the server.
 	if err != nil {
 		return nil, err
 	}

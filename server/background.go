@@ -13,7 +13,7 @@ import (
 // retentionBatch is how many rows one step of retention removes. It is small so that no post waits long.
 const retentionBatch = 1000
 
-// runBackground starts what every node does unasked, and the work of the worker role.
+// runBackground starts the background work of every node, and the work of the worker role.
 func (s *Server) runBackground(c *core) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	var loops sync.WaitGroup

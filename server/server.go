@@ -1,7 +1,7 @@
 // Package server assembles a Bothy node and runs it. It is importable so that tests embed the real thing.
 //
 // core.go builds the domains and ties them together, api.go puts the interceptor chain and the services
-// over them, listen.go opens the listeners, and background.go starts what runs unasked.
+// over them, listen.go opens the listeners, and background.go starts the background work.
 package server
 
 import (

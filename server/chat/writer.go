@@ -86,7 +86,7 @@ func (w *writer) submit(ctx context.Context, post *Post) (Posted, error) {
 	return it.posted, it.err
 }
 
-// tally counts an item into the queue or out of it.
+// tally adds an item to the size of the queue, or with a sign of -1 takes it off.
 func (w *writer) tally(it *item, sign int64) (items, bytes int64) {
 	return w.waiting.Add(sign), w.waitingBytes.Add(sign * int64(len(it.post.Content)))
 }

@@ -54,7 +54,7 @@ func (t *Trail) Deny(ctx context.Context, d Denial) {
 	t.mu.Unlock()
 
 	if !seen {
-		// Hanging up must not keep a refusal off the record.
+		// The entry is written even if the client has disconnected.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 		defer cancel()
 		t.write(ctx, d, 1)

@@ -47,7 +47,7 @@ func (a *Authorizer) Check(ctx context.Context, actor Actor, rule Rule, target T
 	return a.Audited(ctx, actor, rule.Action, target, refusal)
 }
 
-// Audited returns err, and audits it if it is a refusal. A demand for step-up is a prompt and is not one.
+// Audited returns err, and audits it if it is a refusal. step_up_required does not count as one.
 // Use cases with rules of their own call it once their transaction has ended.
 func (a *Authorizer) Audited(ctx context.Context, actor Actor, action audit.Action, target Target, err error) error {
 	if f := fault.From(err); f.Code == fault.Forbidden || f.Code == fault.NotFound {

@@ -81,7 +81,7 @@ func (p *Permissions) On(t Target) Access {
 	return p.instance.plus(p.granted[t.SpaceID]).plus(p.granted[t.ChannelID])
 }
 
-// Sees reports whether t exists for the principal. A space does as soon as one of its channels does.
+// Sees reports whether t is visible to the principal. A space is if any of its channels is.
 func (p *Permissions) Sees(t Target) bool {
 	return t.SpaceID.IsZero() || p.On(t).Level >= Read || t.ChannelID.IsZero() && p.partly[t.SpaceID]
 }

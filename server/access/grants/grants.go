@@ -1,4 +1,4 @@
-// Package grants gives and takes back access. Package authz adds it up.
+// Package grants gives and takes back access. Package authz works out what the grants allow.
 package grants
 
 import (
@@ -15,7 +15,7 @@ import (
 	"example.com/bothy/server/store/postgres"
 )
 
-// Service holds the use cases of grants. Their actor manages the target.
+// Service holds the use cases of grants. The chain has checked that the actor manages the target.
 type Service struct {
 	Log *eventlog.Log
 }

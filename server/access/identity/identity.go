@@ -74,7 +74,7 @@ func Active(ctx context.Context, tx *eventlog.Tx, id ids.ID) (db.Principal, erro
 	return p, err
 }
 
-// LocatePrincipal is the [authz.Locator] of principals, each of which is its own.
+// LocatePrincipal is the [authz.Locator] of principals, each of which is its own holder.
 func LocatePrincipal(_ context.Context, _ authz.Version, id ids.ID) (authz.Target, error) {
 	return authz.Target{Holder: id}, nil
 }

@@ -73,8 +73,8 @@ func (s *Service) StepUp(ctx context.Context, actor authz.Actor, c Credentials) 
 	})
 }
 
-// prove runs then, in a transaction, if c is right. Only wrong credentials use up the allowance, but
-// it is drawn on first, so that guesses in parallel cannot get past it.
+// prove runs then, in a transaction, if c is right. It takes a rate-limit token first and refunds it unless c is
+// wrong, so that parallel guesses cannot exceed the limit.
 func (s *Service) prove(ctx context.Context, actor authz.Actor, action audit.Action, c Credentials, then func(*eventlog.Tx, User) error) (err error) {
 	handle := strings.ToLower(strings.TrimSpace(c.Handle))
 	bucket := c.Client + " " + handle
@@ -99,7 +99,7 @@ func (s *Service) prove(ctx context.Context, actor authz.Actor, action audit.Act
 
 	actor.ID = seen.Principal.ID
 	return s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error {
-		// The hash took a while, and no lock was held.
+		// The user may have changed while the password was hashed without the lock.
 		now, err := tx.GetUser(ctx, actor.ID)
 		switch {
 		case err != nil:

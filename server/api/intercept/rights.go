@@ -9,14 +9,14 @@ import (
 	"example.com/bothy/server/base/fault"
 )
 
-// maxDecisions is how often a call is decided before it gives way, with a 503, to rights that never stand still.
+// maxDecisions is how often a call is decided before it gets a 503 because the rights keep changing.
 const maxDecisions = 1000
 
 // onCurrentRights makes sure that no answer rests on old rights.
 //
 // An API token is looked up along with the current version. A webhook's post starts on the version that
-// this node last saw, which spares it every look-up: its commit proves that version, and if it is
-// refused instead, the version is checked here.
+// this node last saw, so it needs no look-up. Its commit fails if that version is out of date, and a
+// refusal, which commits nothing, has the version checked here.
 func (c *Chain) onCurrentRights(ctx context.Context, call *Call, next next) error {
 	call.untimed = ctx
 	call.rights = c.Rights.Known()

@@ -72,7 +72,7 @@ func (c *Chain) observe(ctx context.Context, call *Call, next next) error {
 		}
 	}
 	if logger := c.Telemetry.Logger; logger.Enabled(ctx, level) {
-		record := slog.NewRecord(started.Add(took), level, "request", 0) // Finding the caller would cost as much as the line.
+		record := slog.NewRecord(started.Add(took), level, "request", 0) // No source position: looking it up would double the cost of the line.
 		record.AddAttrs(attrs...)
 		_ = logger.Handler().Handle(ctx, record)
 	}

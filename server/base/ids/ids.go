@@ -14,7 +14,7 @@ type ID [16]byte
 // None is the zero ID.
 var None ID
 
-// Ids are no secrets, so their random bits may wait in a buffer.
+// Buffering random bytes makes New faster, and is safe because ids are not secrets.
 func init() { uuid.EnableRandPool() }
 
 // New draws an ID. IDs from one process sort in the order in which they were drawn.

@@ -62,8 +62,8 @@ func (b *buckets) update(key string, clock func() time.Duration, change func(deb
 	return debt
 }
 
-// evict forgets the fullest bucket of a random sample. The keys of a flood owe a token each and a busy
-// sender owes many, so the flood displaces only itself.
+// evict forgets the fullest bucket of a random sample. A flood of new keys uses one token of each bucket
+// and a busy sender many, so the flood evicts only its own buckets.
 func (s *shard) evict() {
 	var victim uint64
 	earliest, seen := time.Duration(math.MaxInt64), 0

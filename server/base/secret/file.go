@@ -13,7 +13,7 @@ func WriteFile(path string, t Text) error {
 	return publish(path, t, os.Rename)
 }
 
-// publish writes t durably beside path, and has place give it its name.
+// publish writes t durably beside path, and calls place to move it there.
 func publish(path string, t Text, place func(temporary, path string) error) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {

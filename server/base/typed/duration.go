@@ -28,7 +28,7 @@ func Duration(text string) (_ time.Duration, ok bool) {
 	}
 	text = strings.ToLower(text)
 	if m := withDays.FindStringSubmatch(text); m != nil {
-		days, _ := strconv.Atoi(m[1]) // It is a few digits.
+		days, _ := strconv.Atoi(m[1]) // The pattern allows only a few digits.
 		text = strconv.Itoa(24*days) + "h" + m[2]
 	}
 	d, err := time.ParseDuration(text)

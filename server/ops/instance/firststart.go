@@ -49,7 +49,7 @@ func FirstStart(ctx context.Context, log *eventlog.Log, hooks *incoming.Service,
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range []string{OwnerPasswordFile, WebhookURLFile} { // Those of another database may be the only copies.
+		for _, name := range []string{OwnerPasswordFile, WebhookURLFile} { // These files may belong to another database, and be the only copies.
 			path := filepath.Join(dataDir, name)
 			if err := os.Rename(path, path+tx.Now.UTC().Format(".before-20060102T150405")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return nil, err

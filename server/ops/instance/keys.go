@@ -23,13 +23,13 @@ const (
 
 // Keys are the two secrets that the database is useless without.
 type Keys struct {
-	// Pepper is under the hash of every token, and seals TOTP secrets.
+	// Pepper is the HMAC key of tokens and receipts, and encrypts TOTP secrets.
 	Pepper secret.Key
-	// Master is behind everything that signs a delivery.
+	// Master encrypts the signing keys and fixed headers, and subscriptions' secrets are derived from it.
 	Master secret.Key
 }
 
-// LoadKeys reads the keys that two references name. Missing ones are drawn only for an unused database.
+// LoadKeys reads the keys that two references name. Missing ones are generated only for an unused database.
 func LoadKeys(ctx context.Context, q *db.Queries, pepperRef, masterRef string) (Keys, error) {
 	_, err := q.GetInstance(ctx)
 	unused := postgres.IsNoRows(err)

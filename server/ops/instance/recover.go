@@ -25,8 +25,8 @@ type Recovery struct {
 	HadTOTP, WasDisabled bool
 }
 
-// Recover lets an owner back in with a new password alone, and ends all that was opened with the old
-// credentials. Its only authority is access to the database.
+// Recover lets an owner back in with a new password alone, and revokes their sessions and
+// tokens. It checks no rights: whoever can reach the database may do this.
 func Recover(ctx context.Context, log *eventlog.Log, dataDir, handle string) (Recovery, error) {
 	password := secret.Text(rand.Text())
 	hash, err := identity.HashPassword(ctx, password)

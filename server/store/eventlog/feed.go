@@ -52,7 +52,7 @@ func (l *Log) List(ctx context.Context, feed Feed, after int64, limit int32) (Pa
 // Watch calls send with the events that follow after, and with how far it has scanned, until ctx ends
 // or the actor loses its credential. The first call comes at once and has no events.
 func (l *Log) Watch(ctx context.Context, feed Feed, after int64, send func([]*Event, int64) error) error {
-	if _, err := l.head(ctx, after); err != nil { // The tail would serve a cursor from a gap that it spans.
+	if _, err := l.head(ctx, after); err != nil { // The tail does not check whether a restore has lost the cursor.
 		return err
 	}
 	var sentAt time.Time

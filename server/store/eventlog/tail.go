@@ -76,14 +76,14 @@ func (l *Log) outdated(s *stretch, after int64) bool {
 }
 
 func (l *Log) extend(ctx context.Context, after int64) (*stretch, error) {
-	deadline := time.Now().Add(followTimeout) // The wait for the lock counts, so that in a stall all give up together.
+	deadline := time.Now().Add(followTimeout) // Includes the wait for the mutex, so that a stall times all followers out at once.
 	l.tail.extending.Lock()
 	defer l.tail.extending.Unlock()
 	old := l.tail.newest.Load()
 	if !l.outdated(old, after) {
 		return old, nil
 	}
-	ctx, cancel := context.WithDeadline(ctx, deadline) // Only now, because most followers never get here.
+	ctx, cancel := context.WithDeadline(ctx, deadline) // Made only here, because a timer per follower is costly.
 	defer cancel()
 	old = cmp.Or(old, &stretch{})
 	start, changed := max(after, old.Seq), l.Changed()

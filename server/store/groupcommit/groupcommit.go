@@ -29,7 +29,7 @@ func (q *Queue[Item]) Add(item Item) {
 	q.mu.Unlock()
 
 	if idle && q.commitNext() && q.more() {
-		go q.drain() // The caller has its answer, and should not work for the others.
+		go q.drain() // The caller's item is committed, so it should not wait for the others.
 	}
 }
 

@@ -40,7 +40,7 @@ var (
 // Keys remembers the requests of the last TTL.
 type Keys struct {
 	Log *eventlog.Log
-	// Pepper is under the hash of a request, which may hold a password.
+	// Pepper is the HMAC key for requests, which may hold a password.
 	Pepper secret.Key
 	TTL    time.Duration
 }
@@ -52,7 +52,7 @@ type Request struct {
 	Content   []byte
 }
 
-// purpose ties a sealed answer to the request, which is not stored: only a repeat can open it.
+// purpose derives the key of a stored answer from the request. That is not stored, so only a repeat can decrypt it.
 func (r Request) purpose() string { return "answer to " + string(r.Content) }
 
 // Answer is the result of a create. One that holds a secret is not stored.
@@ -100,7 +100,7 @@ func (k *Keys) run(ctx context.Context, r Request, hash []byte, create func(cont
 		sealed = k.Pepper.Seal(r.purpose(), answer.Content)
 	}
 
-	// A caller that has hung up is the very one that will send the request again.
+	// Stored even if the caller has disconnected, since that caller is the one who will retry.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	err = k.Log.DB.SetIdempotentAnswer(ctx, db.SetIdempotentAnswerParams{

@@ -20,7 +20,8 @@ type Chore struct {
 	Run   func(context.Context) error
 }
 
-// InBatches calls remove until it removes nothing more. Between two calls, writes have their turn.
+// InBatches calls remove until it removes nothing more, and pauses between calls so as not to saturate the database.
+// It is for work that needs no lock. Changes under the log's lock use Log.InBatches of package eventlog.
 func InBatches(ctx context.Context, batch int32, remove func(context.Context, int32) (int64, error)) error {
 	for {
 		started := time.Now()
