@@ -18,6 +18,7 @@ import (
 	"example.com/bothy/server/incoming/format"
 	"example.com/bothy/server/ops/instance"
 	"example.com/bothy/server/outgoing"
+	"example.com/bothy/server/outgoing/delivery"
 	"example.com/bothy/server/store/eventlog"
 	"example.com/bothy/server/store/idempotency"
 	"example.com/bothy/server/store/postgres"
@@ -107,14 +108,16 @@ func (s *Server) newOutgoing(c *core) (*outgoing.Service, error) {
 		return nil, err
 	}
 	service, err := outgoing.New(outgoing.Options{
-		Log: c.log, Chat: c.chat, Master: c.keys.Master, Envelope: rpc.Envelope,
-		Hosts: hosts, AllowedCIDRs: s.cfg.Egress.AllowedCIDRs, Roots: roots,
-		Retry: outgoing.Retry{
-			Base: cfg.RetryBackoffBase, Cap: cfg.RetryBackoffCap, MaxAge: cfg.RetryMaxAge, MaxFailures: cfg.MaxConsecutiveFailures,
+		Chat: c.chat, Overlap: cfg.SecretRotationOverlap,
+		Delivery: delivery.Options{
+			Log: c.log, Master: c.keys.Master, Envelope: rpc.Envelope,
+			Hosts: hosts, AllowedCIDRs: s.cfg.Egress.AllowedCIDRs, Roots: roots,
+			Retry: delivery.Retry{
+				Base: cfg.RetryBackoffBase, Cap: cfg.RetryBackoffCap, MaxAge: cfg.RetryMaxAge, MaxFailures: cfg.MaxConsecutiveFailures,
+			},
+			Timeout: cfg.DeliveryTimeout, DatabaseTimeout: s.cfg.Server.RequestTimeout, MaxPending: int64(cfg.MaxPendingPerSubscription),
+			UserAgent: "Bothy/" + Version(), Tracer: s.telemetry.Tracer, Meter: s.telemetry.Meter,
 		},
-		Timeout: cfg.DeliveryTimeout, DatabaseTimeout: s.cfg.Server.RequestTimeout,
-		MaxPending: int64(cfg.MaxPendingPerSubscription), Overlap: cfg.SecretRotationOverlap,
-		UserAgent: "Bothy/" + Version(), Tracer: s.telemetry.Tracer, Meter: s.telemetry.Meter,
 	})
 	if err == nil {
 		s.onStop(func(context.Context) error { service.Close(); return nil })

@@ -12,33 +12,6 @@ import (
 	"example.com/bothy/server/base/ids"
 )
 
-const addToHours = `-- name: AddToHours :exec
-INSERT INTO webhook_hours AS h (lane, hour, succeeded, failed, duration_ms)
-SELECT unnest($1::integer[]), unnest($2::timestamptz[]), unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[])
-ORDER BY 1, 2
-ON CONFLICT (lane, hour) DO UPDATE
-SET succeeded = h.succeeded + excluded.succeeded, failed = h.failed + excluded.failed, duration_ms = h.duration_ms + excluded.duration_ms
-`
-
-type AddToHoursParams struct {
-	Lanes      []int32
-	Hours      []time.Time
-	Succeeded  []int64
-	Failed     []int64
-	DurationMs []int64
-}
-
-func (q *Queries) AddToHours(ctx context.Context, arg AddToHoursParams) error {
-	_, err := q.db.Exec(ctx, addToHours,
-		arg.Lanes,
-		arg.Hours,
-		arg.Succeeded,
-		arg.Failed,
-		arg.DurationMs,
-	)
-	return err
-}
-
 const deleteLane = `-- name: DeleteLane :exec
 DELETE FROM webhook_lanes l WHERE l.lane = $1 AND l.lane < (SELECT max(lane) FROM webhook_lanes)
 `
@@ -53,14 +26,29 @@ const expireHistory = `-- name: ExpireHistory :execrows
 DELETE FROM webhook_history WHERE ctid = ANY(ARRAY(
     SELECT first.place FROM (
         SELECT h.ctid AS place, h.started_at FROM webhook_history h
-        WHERE h.lane = $1 AND (SELECT q.seq FROM webhook_queue q WHERE q.lane = h.lane AND q.seq = h.seq) IS NULL
-        ORDER BY h.seq, h.entry LIMIT $2
-    ) first WHERE first.started_at < $3::timestamptz))
+        WHERE h.lane = $1 AND (h.seq, h.entry) <> ($2::bigint, $3::integer)
+          AND (SELECT q.seq FROM webhook_queue q WHERE q.lane = h.lane AND q.seq = h.seq) IS NULL
+        ORDER BY h.seq, h.entry LIMIT $4
+    ) first WHERE first.started_at < $5::timestamptz))
 `
 
-// Entries age in about the order of their seq, so only the first ones need a look.
-func (q *Queries) ExpireHistory(ctx context.Context, lane int32, maxRows int32, before time.Time) (int64, error) {
-	result, err := q.db.Exec(ctx, expireHistory, lane, maxRows, before)
+type ExpireHistoryParams struct {
+	Lane        int32
+	SparedSeq   int64
+	SparedEntry int32
+	MaxRows     int32
+	Before      time.Time
+}
+
+// Entries age in about the order of their seq, so only the first ones are checked.
+func (q *Queries) ExpireHistory(ctx context.Context, arg ExpireHistoryParams) (int64, error) {
+	result, err := q.db.Exec(ctx, expireHistory,
+		arg.Lane,
+		arg.SparedSeq,
+		arg.SparedEntry,
+		arg.MaxRows,
+		arg.Before,
+	)
 	if err != nil {
 		return 0, err
 	}
@@ -77,7 +65,7 @@ func (q *Queries) ExpireHours(ctx context.Context, lane int32, before time.Time)
 }
 
 const getLastOutlived = `-- name: GetLastOutlived :one
-SELECT dead.seq, dead.event_id, coalesce((SELECT message_bytes FROM events e WHERE e.seq = dead.seq), 0)::integer AS text_bytes
+SELECT dead.seq, dead.entry, dead.event_id, coalesce((SELECT message_bytes FROM events e WHERE e.seq = dead.seq), 0)::integer AS text_bytes
 FROM (
     SELECT h.seq, h.entry, h.event_id FROM webhook_history h
     WHERE h.status = 'dead' AND h.lane = $1 AND h.attempted ORDER BY h.started_at DESC, h.seq DESC LIMIT 1
@@ -87,15 +75,21 @@ WHERE dead.entry = (SELECT max(later.entry) FROM webhook_history later WHERE lat
 
 type GetLastOutlivedRow struct {
 	Seq       int64
+	Entry     int32
 	EventID   ids.ID
 	TextBytes int32
 }
 
-// The delivery that last outlived its retries, unless it has been sent since. Nothing else dies of an attempt.
+// The delivery that last outlived its retries, unless it has been sent since. No other dead entry has an attempt.
 func (q *Queries) GetLastOutlived(ctx context.Context, lane int32) (GetLastOutlivedRow, error) {
 	row := q.db.QueryRow(ctx, getLastOutlived, lane)
 	var i GetLastOutlivedRow
-	err := row.Scan(&i.Seq, &i.EventID, &i.TextBytes)
+	err := row.Scan(
+		&i.Seq,
+		&i.Entry,
+		&i.EventID,
+		&i.TextBytes,
+	)
 	return i, err
 }
 
@@ -150,14 +144,15 @@ func (q *Queries) ListAttempts(ctx context.Context, arg ListAttemptsParams) ([]W
 
 const listEnded = `-- name: ListEnded :many
 SELECT h.seq, h.created_at, h.started_at, h.event_id, h.lane, h.entry, h.attempts, h.duration_ms, h.response_code, h.status, h.attempted, h.error FROM webhook_history h
-WHERE h.lane = $1 AND h.seq < $2 AND (NOT $3::boolean OR h.status = 'succeeded')
+WHERE h.lane = $1 AND h.seq >= $2 AND h.seq < $3 AND (NOT $4::boolean OR h.status = 'succeeded')
   AND h.entry = (SELECT later.entry FROM webhook_history later WHERE later.lane = h.lane AND later.seq = h.seq ORDER BY later.entry DESC LIMIT 1)
   AND (SELECT q.seq FROM webhook_queue q WHERE q.lane = h.lane AND q.seq = h.seq) IS NULL
-ORDER BY h.seq DESC LIMIT $4
+ORDER BY h.seq DESC LIMIT $5
 `
 
 type ListEndedParams struct {
 	Lane          int32
+	FromSeq       int64
 	BeforeSeq     int64
 	OnlySucceeded bool
 	MaxRows       int32
@@ -166,6 +161,7 @@ type ListEndedParams struct {
 func (q *Queries) ListEnded(ctx context.Context, arg ListEndedParams) ([]WebhookHistory, error) {
 	rows, err := q.db.Query(ctx, listEnded,
 		arg.Lane,
+		arg.FromSeq,
 		arg.BeforeSeq,
 		arg.OnlySucceeded,
 		arg.MaxRows,
@@ -234,25 +230,27 @@ const listGivenUp = `-- name: ListGivenUp :many
 SELECT h.seq, h.created_at, h.started_at, h.event_id, h.lane, h.entry, h.attempts, h.duration_ms, h.response_code, h.status, h.attempted, h.error FROM webhook_history h
 WHERE h.status IN ('failed', 'dead')
   AND (h.status, h.lane, h.seq) < ($1::delivery_status, $2::integer, $3::bigint)
-  AND (h.status, h.lane) >= ($1::delivery_status, $2::integer)
+  AND (h.status, h.lane, h.seq) >= ($1::delivery_status, $2::integer, $4::bigint)
   AND h.entry = (SELECT later.entry FROM webhook_history later WHERE later.lane = h.lane AND later.seq = h.seq ORDER BY later.entry DESC LIMIT 1)
   AND (SELECT q.seq FROM webhook_queue q WHERE q.lane = h.lane AND q.seq = h.seq) IS NULL
-ORDER BY h.status DESC, h.lane DESC, h.seq DESC LIMIT $4
+ORDER BY h.status DESC, h.lane DESC, h.seq DESC LIMIT $5
 `
 
 type ListGivenUpParams struct {
 	Status    DeliveryStatus
 	Lane      int32
 	BeforeSeq int64
+	FromSeq   int64
 	MaxRows   int32
 }
 
-// Only the index of these rare entries has the order that the row comparison asks for.
+// The row comparison makes the planner use the partial index of these rare entries, and not read the whole history.
 func (q *Queries) ListGivenUp(ctx context.Context, arg ListGivenUpParams) ([]WebhookHistory, error) {
 	rows, err := q.db.Query(ctx, listGivenUp,
 		arg.Status,
 		arg.Lane,
 		arg.BeforeSeq,
+		arg.FromSeq,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -357,8 +355,15 @@ FROM webhook_queue q
 LEFT JOIN LATERAL (
     SELECT h.error, h.response_code FROM webhook_history h WHERE h.lane = q.lane AND h.seq = q.seq AND h.entry = q.entries AND h.status = 'pending' LIMIT 1
 ) last ON true
-WHERE q.lane = $1 AND q.seq < $2 ORDER BY q.seq DESC LIMIT $3
+WHERE q.lane = $1 AND q.seq >= $2 AND q.seq < $3 ORDER BY q.seq DESC LIMIT $4
 `
+
+type ListQueuedParams struct {
+	Lane      int32
+	FromSeq   int64
+	BeforeSeq int64
+	MaxRows   int32
+}
 
 type ListQueuedRow struct {
 	Seq          int64
@@ -371,8 +376,13 @@ type ListQueuedRow struct {
 	HeadSeq      int64
 }
 
-func (q *Queries) ListQueued(ctx context.Context, lane int32, beforeSeq int64, maxRows int32) ([]ListQueuedRow, error) {
-	rows, err := q.db.Query(ctx, listQueued, lane, beforeSeq, maxRows)
+func (q *Queries) ListQueued(ctx context.Context, arg ListQueuedParams) ([]ListQueuedRow, error) {
+	rows, err := q.db.Query(ctx, listQueued,
+		arg.Lane,
+		arg.FromSeq,
+		arg.BeforeSeq,
+		arg.MaxRows,
+	)
 	if err != nil {
 		return nil, err
 	}

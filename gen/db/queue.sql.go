@@ -12,6 +12,33 @@ import (
 	"example.com/bothy/server/base/ids"
 )
 
+const addToHours = `-- name: AddToHours :exec
+INSERT INTO webhook_hours AS h (lane, hour, succeeded, failed, duration_ms)
+SELECT unnest($1::integer[]), unnest($2::timestamptz[]), unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[])
+ORDER BY 1, 2
+ON CONFLICT (lane, hour) DO UPDATE
+SET succeeded = h.succeeded + excluded.succeeded, failed = h.failed + excluded.failed, duration_ms = h.duration_ms + excluded.duration_ms
+`
+
+type AddToHoursParams struct {
+	Lanes      []int32
+	Hours      []time.Time
+	Succeeded  []int64
+	Failed     []int64
+	DurationMs []int64
+}
+
+func (q *Queries) AddToHours(ctx context.Context, arg AddToHoursParams) error {
+	_, err := q.db.Exec(ctx, addToHours,
+		arg.Lanes,
+		arg.Hours,
+		arg.Succeeded,
+		arg.Failed,
+		arg.DurationMs,
+	)
+	return err
+}
+
 const advanceBackfills = `-- name: AdvanceBackfills :exec
 WITH done AS (
     DELETE FROM webhook_backfills b WHERE b.lane = $2 AND b.id = coalesce($3::uuid, b.id) AND b.until_seq <= $1::bigint
@@ -20,7 +47,7 @@ UPDATE webhook_backfills b SET after_seq = greatest(b.after_seq, $1::bigint)
 WHERE b.lane = $2 AND b.id = coalesce($3::uuid, b.id) AND b.until_seq > $1::bigint
 `
 
-// Moves one backfill of a lane, or without an id every one, to a seq at least. What is then complete goes.
+// Moves one backfill of a lane, or without an id all of them, forward to a seq. Those that are then complete are deleted.
 func (q *Queries) AdvanceBackfills(ctx context.Context, afterSeq int64, lane int32, iD ids.ID) error {
 	_, err := q.db.Exec(ctx, advanceBackfills, afterSeq, lane, iD)
 	return err
@@ -38,12 +65,12 @@ func (q *Queries) ClaimLane(ctx context.Context, term time.Duration, lane int32,
 	return epoch, err
 }
 
-const commitLazily = `-- name: CommitLazily :exec
+const commitAsynchronously = `-- name: CommitAsynchronously :exec
 SELECT set_config('synchronous_commit', 'off', true)
 `
 
-func (q *Queries) CommitLazily(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, commitLazily)
+func (q *Queries) CommitAsynchronously(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, commitAsynchronously)
 	return err
 }
 
@@ -87,7 +114,7 @@ type EnqueueDeliveriesParams struct {
 }
 
 // The cursor must be locked. What another node has queued already is left out. picks indexes the events.
-// There is no row after a handover, or if a crash of the database has put the cursor back.
+// There is no row if the cursor version has risen, or if a crash of the database has put the cursor back.
 func (q *Queries) EnqueueDeliveries(ctx context.Context, arg EnqueueDeliveriesParams) (int64, error) {
 	row := q.db.QueryRow(ctx, enqueueDeliveries,
 		arg.CursorVersion,
@@ -204,17 +231,6 @@ func (q *Queries) GiveUpDeliveries(ctx context.Context, arg GiveUpDeliveriesPara
 	return result.RowsAffected(), nil
 }
 
-const handOverWebhookCursor = `-- name: HandOverWebhookCursor :one
-UPDATE webhook_cursor SET version = version + 1 WHERE one RETURNING seq
-`
-
-func (q *Queries) HandOverWebhookCursor(ctx context.Context) (int64, error) {
-	row := q.db.QueryRow(ctx, handOverWebhookCursor)
-	var seq int64
-	err := row.Scan(&seq)
-	return seq, err
-}
-
 const insertBackfill = `-- name: InsertBackfill :exec
 INSERT INTO webhook_backfills (lane, id, after_seq, until_seq, since) VALUES ($1, $2, $3, $4, $5)
 `
@@ -320,7 +336,18 @@ func (q *Queries) LockWebhookCursor(ctx context.Context) error {
 	return err
 }
 
-const lookAtLane = `-- name: LookAtLane :one
+const raiseCursorVersion = `-- name: RaiseCursorVersion :one
+UPDATE webhook_cursor SET version = version + 1 WHERE one RETURNING seq
+`
+
+func (q *Queries) RaiseCursorVersion(ctx context.Context) (int64, error) {
+	row := q.db.QueryRow(ctx, raiseCursorVersion)
+	var seq int64
+	err := row.Scan(&seq)
+	return seq, err
+}
+
+const readLane = `-- name: ReadLane :one
 SELECT l.lane, l.epoch, l.leased_until, l.due_at, l.queue_version, l.failures, l.warned, l.signing_key_kid, log.rights_version, log.redaction_version, log.subscriptions_version, log.expired_seq,
        (fill.after_seq IS NOT NULL)::boolean AS backfilling,
        heads.seqs::bigint[] AS seqs, heads.entries::integer[] AS entries, heads.text_bytes::integer[] AS text_bytes,
@@ -340,7 +367,7 @@ FROM webhook_lanes l,
 WHERE l.lane = $1 AND l.epoch = $5
 `
 
-type LookAtLaneParams struct {
+type ReadLaneParams struct {
 	Lane         int32
 	QueueVersion int64
 	AfterSeq     int64
@@ -348,7 +375,7 @@ type LookAtLaneParams struct {
 	Epoch        int64
 }
 
-type LookAtLaneRow struct {
+type ReadLaneRow struct {
 	WebhookLane          WebhookLane
 	RightsVersion        int64
 	RedactionVersion     int64
@@ -361,16 +388,17 @@ type LookAtLaneRow struct {
 	Replays              []bool
 }
 
-// No head lies past the start of a backfill, which has yet to queue what comes before it.
-func (q *Queries) LookAtLane(ctx context.Context, arg LookAtLaneParams) (LookAtLaneRow, error) {
-	row := q.db.QueryRow(ctx, lookAtLane,
+// Returns no row if the lease is lost. Deliveries past the start of a backfill are left out, because it has yet
+// to queue earlier ones. after_seq is ignored if the queue version has risen.
+func (q *Queries) ReadLane(ctx context.Context, arg ReadLaneParams) (ReadLaneRow, error) {
+	row := q.db.QueryRow(ctx, readLane,
 		arg.Lane,
 		arg.QueueVersion,
 		arg.AfterSeq,
 		arg.MaxRows,
 		arg.Epoch,
 	)
-	var i LookAtLaneRow
+	var i ReadLaneRow
 	err := row.Scan(
 		&i.WebhookLane.Lane,
 		&i.WebhookLane.Epoch,
@@ -450,7 +478,7 @@ WITH sent AS (
     RETURNING lane
 )
 SELECT rights_version, redaction_version, subscriptions_version,
-       ARRAY(SELECT lane FROM kept)::integer[] AS lanes, set_config('synchronous_commit', 'off', true)::text AS lazily
+       ARRAY(SELECT lane FROM kept)::integer[] AS lanes, set_config('synchronous_commit', 'off', true)::text AS synchronous_commit
 FROM log_head WHERE one
 `
 
@@ -469,7 +497,7 @@ type RecordSuccessesRow struct {
 	RedactionVersion     int64
 	SubscriptionsVersion int64
 	Lanes                []int32
-	Lazily               string
+	SynchronousCommit    string
 }
 
 // Takes at most one head of each lane, and returns the lanes that were still leased and had that head.
@@ -489,7 +517,7 @@ func (q *Queries) RecordSuccesses(ctx context.Context, arg RecordSuccessesParams
 		&i.RedactionVersion,
 		&i.SubscriptionsVersion,
 		&i.Lanes,
-		&i.Lazily,
+		&i.SynchronousCommit,
 	)
 	return i, err
 }
@@ -514,7 +542,7 @@ type RequeueParams struct {
 	TextBytes []int32
 }
 
-// A delivery that has ended goes again only as a replay, and then goes on counting its attempts.
+// A delivery that has ended is queued again only as a replay, and keeps its count of attempts.
 func (q *Queries) Requeue(ctx context.Context, arg RequeueParams) error {
 	_, err := q.db.Exec(ctx, requeue,
 		arg.Lane,

@@ -397,14 +397,70 @@ func (q *Queries) ListSubscriptionsOfApp(ctx context.Context, appID ids.ID, afte
 	return items, nil
 }
 
-const nudgeLane = `-- name: NudgeLane :exec
+const listSubscriptionsToNotify = `-- name: ListSubscriptionsToNotify :many
+SELECT s.id, s.lane, s.app_id, s.url, s.event_types, s.channel_ids, s.include_own, s.state, s.state_cause, s.start_seq, s.hmac_enabled, s.hmac_generation, s.hmac_previous_until, s.header_names, s.headers, s.notify_channel_id, s.created_by, s.created_at, (SELECT p.display_name FROM principals p WHERE p.id = s.app_id)::text AS app_name,
+       coalesce((SELECT c.id FROM channels c WHERE c.id = s.notify_channel_id AND c.archived_at IS NULL),
+                (SELECT alerts_channel_id FROM instance WHERE one))::uuid AS notice_channel_id
+FROM webhook_subscriptions s WHERE s.lane = ANY($1::integer[]) ORDER BY s.lane
+`
+
+type ListSubscriptionsToNotifyRow struct {
+	WebhookSubscription WebhookSubscription
+	AppName             string
+	NoticeChannelID     ids.ID
+}
+
+// Notices go to the subscription's own channel, or to the alerts channel if that is unset or archived.
+func (q *Queries) ListSubscriptionsToNotify(ctx context.Context, lanes []int32) ([]ListSubscriptionsToNotifyRow, error) {
+	rows, err := q.db.Query(ctx, listSubscriptionsToNotify, lanes)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListSubscriptionsToNotifyRow
+	for rows.Next() {
+		var i ListSubscriptionsToNotifyRow
+		if err := rows.Scan(
+			&i.WebhookSubscription.ID,
+			&i.WebhookSubscription.Lane,
+			&i.WebhookSubscription.AppID,
+			&i.WebhookSubscription.URL,
+			&i.WebhookSubscription.EventTypes,
+			&i.WebhookSubscription.ChannelIds,
+			&i.WebhookSubscription.IncludeOwn,
+			&i.WebhookSubscription.State,
+			&i.WebhookSubscription.StateCause,
+			&i.WebhookSubscription.StartSeq,
+			&i.WebhookSubscription.HMACEnabled,
+			&i.WebhookSubscription.HMACGeneration,
+			&i.WebhookSubscription.HMACPreviousUntil,
+			&i.WebhookSubscription.HeaderNames,
+			&i.WebhookSubscription.Headers,
+			&i.WebhookSubscription.NotifyChannelID,
+			&i.WebhookSubscription.CreatedBy,
+			&i.WebhookSubscription.CreatedAt,
+			&i.AppName,
+			&i.NoticeChannelID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const raiseQueueVersion = `-- name: RaiseQueueVersion :exec
 UPDATE webhook_lanes
 SET queue_version = queue_version + 1, due_at = 'epoch', failures = CASE WHEN $1::boolean THEN 0 ELSE failures END, warned = warned AND NOT $1::boolean
 WHERE lane = $2
 `
 
-func (q *Queries) NudgeLane(ctx context.Context, afresh bool, lane int32) error {
-	_, err := q.db.Exec(ctx, nudgeLane, afresh, lane)
+// Makes a lane due, and makes its worker drop what it has read ahead.
+func (q *Queries) RaiseQueueVersion(ctx context.Context, resetFailures bool, lane int32) error {
+	_, err := q.db.Exec(ctx, raiseQueueVersion, resetFailures, lane)
 	return err
 }
 
@@ -414,6 +470,15 @@ UPDATE signing_keys SET not_after = $1::timestamptz WHERE not_after IS NULL
 
 func (q *Queries) RetireSigningKey(ctx context.Context, notAfter time.Time) error {
 	_, err := q.db.Exec(ctx, retireSigningKey, notAfter)
+	return err
+}
+
+const setLockTimeout = `-- name: SetLockTimeout :exec
+SELECT set_config('lock_timeout', $1::text, true)
+`
+
+func (q *Queries) SetLockTimeout(ctx context.Context, timeout string) error {
+	_, err := q.db.Exec(ctx, setLockTimeout, timeout)
 	return err
 }
 

@@ -13,6 +13,7 @@ import (
 	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/outgoing/delivery"
 	"example.com/bothy/server/store/postgres"
 )
 
@@ -26,7 +27,7 @@ type Delivery struct {
 	Attempts int32
 	// ResponseCode and Failure are those of the last attempt, or say why there was none.
 	ResponseCode int32
-	Failure      Failure
+	Failure      delivery.Failure
 	CreatedAt    time.Time
 	// NextAttemptAt is set for the head of an active subscription.
 	NextAttemptAt, FinishedAt *time.Time
@@ -38,7 +39,7 @@ func (s *Service) Deliveries(ctx context.Context, id ids.ID, status db.DeliveryS
 	err = s.snapshot(ctx, func(q *db.Queries) error {
 		sub, err := postgres.Found(q.GetSubscription(ctx, id))
 		if err == nil {
-			list, err = listDeliveries(ctx, q, &sub, status, cmp.Or(before, math.MaxInt64), limit)
+			list, err = listDeliveries(ctx, q, &sub, status, 0, cmp.Or(before, math.MaxInt64), limit)
 		}
 		return err
 	})
@@ -55,15 +56,15 @@ func (s *Service) Delivery(ctx context.Context, id ids.ID) (d Delivery, err erro
 }
 
 // Attempts returns those of a delivery that lie before an entry, or without one all, newest first.
-func (s *Service) Attempts(ctx context.Context, id ids.ID, before, limit int32) ([]Attempt, error) {
+func (s *Service) Attempts(ctx context.Context, id ids.ID, before, limit int32) ([]delivery.Attempt, error) {
 	if _, err := s.Delivery(ctx, id); err != nil {
 		return nil, err
 	}
-	lane, seq := placeOf(id)
+	lane, seq := parseDeliveryID(id)
 	rows, err := s.db.ListAttempts(ctx, db.ListAttemptsParams{Lane: lane, Seq: seq, BeforeEntry: cmp.Or(before, math.MaxInt32), MaxRows: limit})
-	attempts := make([]Attempt, len(rows))
+	attempts := make([]delivery.Attempt, len(rows))
 	for i, row := range rows {
-		attempts[i] = Attempt{Entry: row.Entry, StartedAt: row.StartedAt, Duration: took(row), Status: row.ResponseCode, Failure: Failure(row.Error)}
+		attempts[i] = delivery.Attempt{Entry: row.Entry, StartedAt: row.StartedAt, Duration: took(row), Status: row.ResponseCode, Failure: delivery.Failure(row.Error)}
 	}
 	return attempts, err
 }
@@ -78,32 +79,38 @@ func (s *Service) snapshot(ctx context.Context, read func(*db.Queries) error) er
 	return pgx.BeginTxFunc(ctx, s.db.Pool, options, func(tx pgx.Tx) error { return read(db.New(tx)) })
 }
 
+// findDelivery may run under the log's lock. It asks the queue first, because a search of the history would step
+// over every attempt of a pending delivery.
 func findDelivery(ctx context.Context, q *db.Queries, id ids.ID) (Delivery, error) {
-	lane, seq := placeOf(id)
+	lane, seq := parseDeliveryID(id)
 	sub, err := postgres.Found(q.GetSubscriptionOfLane(ctx, lane))
 	if err != nil {
 		return Delivery{}, err
 	}
-	list, err := listDeliveries(ctx, q, &sub, "", seq+1, 1)
+	list, err := listDeliveries(ctx, q, &sub, db.DeliveryStatusPending, seq, seq+1, 1)
+	if err == nil && len(list) == 0 {
+		list, err = listDeliveries(ctx, q, &sub, "", seq, seq+1, 1)
+	}
 	if err != nil || len(list) == 0 || list[0].ID != id {
 		return Delivery{}, cmp.Or[error](err, fault.ErrNotFound)
 	}
 	return list[0], nil
 }
 
-func listDeliveries(ctx context.Context, q *db.Queries, sub *db.WebhookSubscription, status db.DeliveryStatus, before int64, limit int32) (list []Delivery, err error) {
+// listDeliveries returns the deliveries with a seq in [from, before), newest first.
+func listDeliveries(ctx context.Context, q *db.Queries, sub *db.WebhookSubscription, status db.DeliveryStatus, from, before int64, limit int32) (list []Delivery, err error) {
 	var queued []db.ListQueuedRow
 	if status == "" || status == db.DeliveryStatusPending {
-		if queued, err = q.ListQueued(ctx, sub.Lane, before, limit); err != nil {
+		if queued, err = q.ListQueued(ctx, db.ListQueuedParams{Lane: sub.Lane, FromSeq: from, BeforeSeq: before, MaxRows: limit}); err != nil {
 			return nil, err
 		}
 	}
 	var ended []db.WebhookHistory
 	switch status {
 	case "", db.DeliveryStatusSucceeded:
-		ended, err = q.ListEnded(ctx, db.ListEndedParams{Lane: sub.Lane, BeforeSeq: before, OnlySucceeded: status != "", MaxRows: limit})
+		ended, err = q.ListEnded(ctx, db.ListEndedParams{Lane: sub.Lane, FromSeq: from, BeforeSeq: before, OnlySucceeded: status != "", MaxRows: limit})
 	case db.DeliveryStatusFailed, db.DeliveryStatusDead:
-		ended, err = q.ListGivenUp(ctx, db.ListGivenUpParams{Lane: sub.Lane, BeforeSeq: before, Status: status, MaxRows: limit})
+		ended, err = q.ListGivenUp(ctx, db.ListGivenUpParams{Lane: sub.Lane, FromSeq: from, BeforeSeq: before, Status: status, MaxRows: limit})
 	}
 	if err != nil {
 		return nil, err
@@ -112,7 +119,7 @@ func listDeliveries(ctx context.Context, q *db.Queries, sub *db.WebhookSubscript
 	for _, row := range queued {
 		d := Delivery{
 			Event: row.EventID, Seq: row.Seq, Status: db.DeliveryStatusPending, Attempts: row.Attempts,
-			ResponseCode: row.ResponseCode, Failure: Failure(row.Error), CreatedAt: row.CreatedAt,
+			ResponseCode: row.ResponseCode, Failure: delivery.Failure(row.Error), CreatedAt: row.CreatedAt,
 		}
 		if row.Seq == row.HeadSeq && sub.State == db.SubscriptionStateActive {
 			d.NextAttemptAt = new(slices.MaxFunc([]time.Time{row.DueAt, row.CreatedAt}, time.Time.Compare))
@@ -121,7 +128,7 @@ func listDeliveries(ctx context.Context, q *db.Queries, sub *db.WebhookSubscript
 	}
 	for _, row := range ended {
 		list = append(list, Delivery{
-			Event: row.EventID, Seq: row.Seq, Status: row.Status, Attempts: row.Attempts, ResponseCode: row.ResponseCode, Failure: Failure(row.Error),
+			Event: row.EventID, Seq: row.Seq, Status: row.Status, Attempts: row.Attempts, ResponseCode: row.ResponseCode, Failure: delivery.Failure(row.Error),
 			CreatedAt: row.CreatedAt, FinishedAt: new(row.StartedAt.Add(took(row))),
 		})
 	}

@@ -23,8 +23,8 @@ func deliveryID(event ids.ID, lane int32, seq int64) ids.ID {
 	return id
 }
 
-// placeOf returns where the delivery with an id would be.
-func placeOf(id ids.ID) (lane int32, seq int64) {
+// parseDeliveryID returns the lane and the seq that an id holds.
+func parseDeliveryID(id ids.ID) (lane int32, seq int64) {
 	high, low := uint64(binary.BigEndian.Uint16(id[6:])&0x0fff), binary.BigEndian.Uint64(id[8:])
 	prefix := high<<prefixLowBits | lowBits(low>>seqLowBits, prefixLowBits)
 	return int32(lowBits(prefix, laneBits)), int64(prefix>>laneBits<<seqLowBits | lowBits(low, seqLowBits))

@@ -229,10 +229,12 @@ func (w *world) outlive(text string) subscription {
 	return s
 }
 
-func TestCatchUpFindsTheOutlivedDeliveryAfterRetention(t *testing.T) {
+func TestRetentionSparesOnlyTheOutlivedDeliveryForACatchUp(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, func(c *config.Config) { c.Retention.WebhookDeliveries = time.Hour })
 	s := w.outlive("a")
+	w.sql(`INSERT INTO webhook_history SELECT seq + i, created_at, created_at, event_id, lane, 1, 1, 1, 200, 'succeeded', true, ''
+		FROM webhook_history, unnest(ARRAY[-1, 1000]) i`)
 	w.Clock.Advance(2 * time.Hour)
 	old := w.Node
 	w.Node = w.Join()
@@ -241,6 +243,7 @@ func TestCatchUpFindsTheOutlivedDeliveryAfterRetention(t *testing.T) {
 	servertest.Eventually(t, "retention", func() bool {
 		return w.count("river_job WHERE state = 'completed' AND args->>'name' = 'delivery retention'") > 0
 	})
+	s.deliveries().Has("items.#.status", `["dead"]`)
 	s.patch(J{"state": "active", "catch_up": true}).Want(http.StatusOK)
 	w.arrives("a", "a")
 }

@@ -1,7 +1,6 @@
 package outgoing
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -13,6 +12,7 @@ import (
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/base/fault"
 	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/outgoing/delivery"
 )
 
 // Servers commonly refuse a request whose headers are much larger.
@@ -21,14 +21,14 @@ const (
 	maxHeaderBytes = 6 << 10
 )
 
-// reservedHeaders are those that make up a delivery or steer its connection. So is every Webhook-*.
+// reservedHeaders are those that make up a delivery or control its connection. So is every Webhook-*.
 var reservedHeaders = []string{
 	"Connection", "Content-Encoding", "Content-Length", "Content-Type", "Expect", "Host", "Keep-Alive",
 	"Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
 }
 
 // sealHeaders checks the fixed headers and puts them into sub. No error quotes a value.
-func (s *Service) sealHeaders(sub *db.WebhookSubscription, given map[string]secret.Text) error {
+func (s *Service) sealHeaders(sub *db.WebhookSubscription, given map[string]secret.Text) (err error) {
 	refuse := func(detail string) error { return fault.At("/headers", fault.Invalid, detail) }
 	header, size := http.Header{}, 0
 	for _, name := range slices.Sorted(maps.Keys(given)) {
@@ -52,21 +52,6 @@ func (s *Service) sealHeaders(sub *db.WebhookSubscription, given map[string]secr
 	if len(header) == 0 {
 		return nil
 	}
-	plain, err := json.Marshal(header)
-	sub.Headers = s.Master.Seal(headersPurpose(sub), plain)
+	sub.Headers, err = delivery.SealHeaders(s.master, sub.ID, header)
 	return err
 }
-
-func (s *Service) openHeaders(sub *db.WebhookSubscription) (header http.Header, err error) {
-	if sub.Headers == nil {
-		return nil, nil
-	}
-	plain, err := s.Master.Open(headersPurpose(sub), sub.Headers)
-	if err != nil {
-		return nil, err
-	}
-	err = json.Unmarshal(plain, &header)
-	return header, err
-}
-
-func headersPurpose(sub *db.WebhookSubscription) string { return "webhook headers/" + sub.ID.String() }

@@ -7,28 +7,28 @@ FROM webhook_queue q
 LEFT JOIN LATERAL (
     SELECT h.error, h.response_code FROM webhook_history h WHERE h.lane = q.lane AND h.seq = q.seq AND h.entry = q.entries AND h.status = 'pending' LIMIT 1
 ) last ON true
-WHERE q.lane = @lane AND q.seq < @before_seq ORDER BY q.seq DESC LIMIT @max_rows;
+WHERE q.lane = @lane AND q.seq >= @from_seq AND q.seq < @before_seq ORDER BY q.seq DESC LIMIT @max_rows;
 
 -- name: ListEnded :many
 SELECT h.* FROM webhook_history h
-WHERE h.lane = @lane AND h.seq < @before_seq AND (NOT @only_succeeded::boolean OR h.status = 'succeeded')
+WHERE h.lane = @lane AND h.seq >= @from_seq AND h.seq < @before_seq AND (NOT @only_succeeded::boolean OR h.status = 'succeeded')
   AND h.entry = (SELECT later.entry FROM webhook_history later WHERE later.lane = h.lane AND later.seq = h.seq ORDER BY later.entry DESC LIMIT 1)
   AND (SELECT q.seq FROM webhook_queue q WHERE q.lane = h.lane AND q.seq = h.seq) IS NULL
 ORDER BY h.seq DESC LIMIT @max_rows;
 
 -- name: ListGivenUp :many
--- Only the index of these rare entries has the order that the row comparison asks for.
+-- The row comparison makes the planner use the partial index of these rare entries, and not read the whole history.
 SELECT h.* FROM webhook_history h
 WHERE h.status IN ('failed', 'dead')
   AND (h.status, h.lane, h.seq) < (@status::delivery_status, @lane::integer, @before_seq::bigint)
-  AND (h.status, h.lane) >= (@status::delivery_status, @lane::integer)
+  AND (h.status, h.lane, h.seq) >= (@status::delivery_status, @lane::integer, @from_seq::bigint)
   AND h.entry = (SELECT later.entry FROM webhook_history later WHERE later.lane = h.lane AND later.seq = h.seq ORDER BY later.entry DESC LIMIT 1)
   AND (SELECT q.seq FROM webhook_queue q WHERE q.lane = h.lane AND q.seq = h.seq) IS NULL
 ORDER BY h.status DESC, h.lane DESC, h.seq DESC LIMIT @max_rows;
 
 -- name: GetLastOutlived :one
--- The delivery that last outlived its retries, unless it has been sent since. Nothing else dies of an attempt.
-SELECT dead.seq, dead.event_id, coalesce((SELECT message_bytes FROM events e WHERE e.seq = dead.seq), 0)::integer AS text_bytes
+-- The delivery that last outlived its retries, unless it has been sent since. No other dead entry has an attempt.
+SELECT dead.seq, dead.entry, dead.event_id, coalesce((SELECT message_bytes FROM events e WHERE e.seq = dead.seq), 0)::integer AS text_bytes
 FROM (
     SELECT h.seq, h.entry, h.event_id FROM webhook_history h
     WHERE h.status = 'dead' AND h.lane = @lane AND h.attempted ORDER BY h.started_at DESC, h.seq DESC LIMIT 1
@@ -40,13 +40,6 @@ SELECT seq, type FROM events WHERE seq = ANY(@seqs::bigint[]);
 
 -- name: ListAttempts :many
 SELECT * FROM webhook_history WHERE lane = @lane AND seq = @seq AND entry < @before_entry AND attempted ORDER BY entry DESC LIMIT @max_rows;
-
--- name: AddToHours :exec
-INSERT INTO webhook_hours AS h (lane, hour, succeeded, failed, duration_ms)
-SELECT unnest(@lanes::integer[]), unnest(@hours::timestamptz[]), unnest(@succeeded::bigint[]), unnest(@failed::bigint[]), unnest(@duration_ms::bigint[])
-ORDER BY 1, 2
-ON CONFLICT (lane, hour) DO UPDATE
-SET succeeded = h.succeeded + excluded.succeeded, failed = h.failed + excluded.failed, duration_ms = h.duration_ms + excluded.duration_ms;
 
 -- name: ListHours :many
 SELECT * FROM webhook_hours WHERE lane = @lane AND hour >= @first_hour;
@@ -60,11 +53,12 @@ FROM webhook_lanes l ORDER BY l.lane;
 DELETE FROM webhook_hours WHERE lane = @lane AND hour < @before;
 
 -- name: ExpireHistory :execrows
--- Entries age in about the order of their seq, so only the first ones need a look.
+-- Entries age in about the order of their seq, so only the first ones are checked.
 DELETE FROM webhook_history WHERE ctid = ANY(ARRAY(
     SELECT first.place FROM (
         SELECT h.ctid AS place, h.started_at FROM webhook_history h
-        WHERE h.lane = @lane AND (SELECT q.seq FROM webhook_queue q WHERE q.lane = h.lane AND q.seq = h.seq) IS NULL
+        WHERE h.lane = @lane AND (h.seq, h.entry) <> (@spared_seq::bigint, @spared_entry::integer)
+          AND (SELECT q.seq FROM webhook_queue q WHERE q.lane = h.lane AND q.seq = h.seq) IS NULL
         ORDER BY h.seq, h.entry LIMIT @max_rows
     ) first WHERE first.started_at < @before::timestamptz));
 

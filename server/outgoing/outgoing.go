@@ -1,83 +1,56 @@
-// Package outgoing delivers the events of apps to their HTTPS addresses: signed, in order, at least once.
+// Package outgoing keeps the subscriptions of apps to events. Package [delivery] sends them.
 //
-// Each subscription has a lane: its queue of deliveries, of which the first is the head. The way of an event:
-//
-//	consumer.go  follows the event log, and queues a delivery in each lane that is entitled to the event
-//	worker.go    wakes the courier of that lane, or starts one
-//	courier.go   leases the lane and takes its heads one after another
-//	attempt.go   signs a head with package sign, and posts it with package egress
-//	recorder.go  records a plain success, along with those of other lanes
-//	settle.go    records any other result, with the verdict of retry.go
-//
-// A courier is one goroutine, so a slow receiver holds up nothing but its own lane.
-//
-// Couriers read ahead, and decide on two caches: roster.go has the subscriptions and keys, eventcache.go
-// the events. Every change that matters to a delivery raises one of the [eventlog.Versions]. Each record
-// returns them, so a courier learns of a change before its next attempt.
-//
-// Events that the consumer has passed reach a lane through backfill.go, and gap.go deals with those that
-// left the log too early. What an owner can do is in subscriptions.go, deliveries.go, steer.go, replay.go,
-// testevent.go and keys.go.
+// What an owner can do is in subscriptions.go, deliveries.go, redeliver.go, replay.go, testevent.go and keys.go.
+// When sending runs into a problem, problems.go stops the subscription and tells the owner.
 package outgoing
 
 import (
-	"crypto/x509"
-	"log/slog"
-	"net"
-	"net/netip"
+	"context"
+	"errors"
 	"time"
 
-	"go.opentelemetry.io/otel/metric"
-	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sync/semaphore"
 
 	"example.com/bothy/server/base/egress"
 	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/chat"
+	"example.com/bothy/server/outgoing/delivery"
 	"example.com/bothy/server/store/eventlog"
 	"example.com/bothy/server/store/postgres"
 )
 
-// Options holds what the service stands on.
+// Options configures a [Service].
 type Options struct {
-	Log    *eventlog.Log
-	Chat   *chat.Service
-	Master secret.Key
-	// Envelope returns an event as a JSON object, as lists and streams have it.
-	Envelope func(*eventlog.Event) ([]byte, error)
-
-	Hosts        egress.Hosts
-	AllowedCIDRs []netip.Prefix
-	// Roots signs the certificates of receivers. Nil means the system's.
-	Roots *x509.CertPool
-	Retry Retry
-	// Timeout bounds one attempt, and DatabaseTimeout one step of bookkeeping.
-	Timeout, DatabaseTimeout time.Duration
-	// MaxPending is how many deliveries may wait before a subscription pauses.
-	MaxPending int64
+	Delivery delivery.Options
+	Chat     *chat.Service
 	// Overlap is how long a secret or a key still signs after its rotation.
 	Overlap time.Duration
-
-	UserAgent string
-	Tracer    trace.Tracer
-	Meter     metric.Meter
 }
 
-// Service holds the use cases of outgoing webhooks. Only a node that calls [Service.Run] delivers.
+// Service holds the use cases of outgoing webhooks.
 type Service struct {
-	Options
+	log     *eventlog.Log
 	db      *postgres.DB
-	logger  *slog.Logger
-	client  *egress.Client
-	rosters rosters
-	metrics metrics
+	chat    *chat.Service
+	sender  *delivery.Sender
+	master  secret.Key
+	hosts   egress.Hosts
+	overlap time.Duration
+	// laneWrites lets one call of [Service.writeLane] at a time compete for the log's lock, so that their waits for
+	// rows do not add up in front of a post.
+	laneWrites *semaphore.Weighted
 }
 
 // New returns the service.
 func New(opts Options) (s *Service, err error) {
-	guard := egress.Guard{Allowed: opts.AllowedCIDRs, Resolve: net.DefaultResolver.LookupNetIP, Dial: new(net.Dialer).DialContext}
-	s = &Service{Options: opts, db: opts.Log.DB, logger: opts.Log.Logger, client: egress.NewClient(guard, opts.Roots, opts.Timeout)}
-	return s, s.measure()
+	d := opts.Delivery
+	s = &Service{log: d.Log, db: d.Log.DB, chat: opts.Chat, master: d.Master, hosts: d.Hosts, overlap: opts.Overlap, laneWrites: semaphore.NewWeighted(1)}
+	s.sender, err = delivery.New(d, s.report)
+	return s, errors.Join(err, s.registerGauges(d.Meter))
 }
 
+// Run sends deliveries until ctx ends. Any number of nodes may run it.
+func (s *Service) Run(ctx context.Context) { s.sender.Run(ctx) }
+
 // Close closes the connections to receivers.
-func (s *Service) Close() { s.client.Close() }
+func (s *Service) Close() { s.sender.Close() }

@@ -7,7 +7,10 @@ import (
 	"time"
 
 	"example.com/bothy/gen/db"
+	"example.com/bothy/server/base/fault"
+	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/ops/config"
+	"example.com/bothy/server/outgoing"
 	"example.com/bothy/server/store/postgres"
 )
 
@@ -27,8 +30,16 @@ func TestNoQueryReadsTheWholeHistory(t *testing.T) {
 	const head = 1_000_001
 	now := time.Now()
 	errOf := func(_ any, err error) error { return err }
+	find := func(seq int64) func(*db.Queries) error {
+		return func(q *db.Queries) error {
+			if _, err := outgoing.FindDelivery(ctx, q, outgoing.DeliveryID(ids.New(), 1, seq)); !errors.Is(err, fault.ErrNotFound) {
+				return err
+			}
+			return nil // The event's id is a guess, which is checked after all has been read.
+		}
+	}
 	queries := map[string]func(*db.Queries) error{
-		"look":  func(q *db.Queries) error { return errOf(q.LookAtLane(ctx, db.LookAtLaneParams{Lane: 1, MaxRows: 50})) },
+		"read":  func(q *db.Queries) error { return errOf(q.ReadLane(ctx, db.ReadLaneParams{Lane: 1, MaxRows: 50})) },
 		"sweep": func(q *db.Queries) error { return errOf(q.ListDueLanes(ctx, now)) },
 		"record": func(q *db.Queries) error {
 			return errOf(q.RecordSuccesses(ctx, db.RecordSuccessesParams{
@@ -38,7 +49,9 @@ func TestNoQueryReadsTheWholeHistory(t *testing.T) {
 		"give up": func(q *db.Queries) error {
 			return errOf(q.GiveUpDeliveries(ctx, db.GiveUpDeliveriesParams{Lane: 1, FromSeq: head, UntilSeq: head, MaxRows: 1}))
 		},
-		"pending": func(q *db.Queries) error { return errOf(q.ListQueued(ctx, 1, math.MaxInt64, 20)) },
+		"pending": func(q *db.Queries) error {
+			return errOf(q.ListQueued(ctx, db.ListQueuedParams{Lane: 1, BeforeSeq: math.MaxInt64, MaxRows: 20}))
+		},
 		"ended": func(q *db.Queries) error {
 			return errOf(q.ListEnded(ctx, db.ListEndedParams{Lane: 1, BeforeSeq: head / 2, MaxRows: 20}))
 		},
@@ -48,12 +61,17 @@ func TestNoQueryReadsTheWholeHistory(t *testing.T) {
 		"attempts": func(q *db.Queries) error {
 			return errOf(q.ListAttempts(ctx, db.ListAttemptsParams{Lane: 1, Seq: head / 2, BeforeEntry: 9, MaxRows: 20}))
 		},
-		"retention": func(q *db.Queries) error { return errOf(q.ExpireHistory(ctx, 1, 20, now.Add(time.Hour))) },
+		"find after many attempts": find(head + 1),
+		"find what does not exist": find(2 * head),
+		"retention": func(q *db.Queries) error {
+			return errOf(q.ExpireHistory(ctx, db.ExpireHistoryParams{Lane: 1, MaxRows: 20, Before: now.Add(time.Hour)}))
+		},
 	}
 	for _, next := range []string{
 		`INSERT INTO webhook_history SELECT i, now(), now(), gen_random_uuid(), 1, 1, 1, 1, 200,
 			CASE i WHEN 7 THEN 'dead' ELSE 'succeeded' END::delivery_status, true, '' FROM generate_series(1, 1000000) i;
-		INSERT INTO webhook_queue SELECT i, now(), gen_random_uuid(), 1, 1 FROM generate_series(1000001, 1100000) i`,
+		INSERT INTO webhook_queue SELECT i, now(), gen_random_uuid(), 1, 1 FROM generate_series(1000001, 1100000) i;
+		INSERT INTO webhook_history SELECT 1000002, now(), now(), gen_random_uuid(), 1, i, i, 1, 429, 'pending', true, 'throttled' FROM generate_series(1, 20000) i`,
 		"ANALYZE webhook_history, webhook_queue",
 		"",
 	} {

@@ -20,7 +20,7 @@ func TestTheQuotaPausesOnTheCrossing(t *testing.T) {
 	w.post("a", "b")
 	s.becomes("pending_count", "2").Has("state", "active")
 	w.post("c")
-	s.becomes("state", "paused").Has("state_cause", "max_pending", "pending_count", "3")
+	s.becomes("pending_count", "3").Has("state", "paused", "state_cause", "max_pending")
 	w.post("d")
 	s.becomes("pending_count", "4")
 
@@ -47,7 +47,7 @@ func TestAGapAtTheHead(t *testing.T) {
 	w := newWorld(t)
 	s := w.subscribe(nil)
 	s.enter("paused")
-	w.postMany(2500) // More than end in the transaction that disables.
+	w.postMany(2500) // More than one statement ends.
 	s.becomes("pending_count", "2500")
 	last := w.expireEvents()
 	w.post("kept")

@@ -5,6 +5,7 @@ import (
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/base/secret"
+	"example.com/bothy/server/outgoing/delivery"
 	"example.com/bothy/server/store/eventlog"
 )
 
@@ -17,7 +18,7 @@ func PauseAfterRestore(ctx context.Context, tx *eventlog.Tx) (paused int, err er
 	return pauseWhere(ctx, tx, CauseRestored, func(*db.WebhookSubscription) bool { return true })
 }
 
-// ResetMasterKey replaces what depended on a master key that is lost: it draws a signing key under master,
+// ResetMasterKey replaces what depended on a master key that is lost: it generates a signing key under master,
 // and removes all fixed headers. Subscriptions that had such headers or an HMAC secret are paused, until an
 // owner has set the headers again and rotated the secret. It returns how many it paused.
 func ResetMasterKey(ctx context.Context, tx *eventlog.Tx, master secret.Key) (paused int, err error) {
@@ -31,8 +32,9 @@ func ResetMasterKey(ctx context.Context, tx *eventlog.Tx, master secret.Key) (pa
 	})
 }
 
-// pauseWhere lets amend change each subscription, and pauses the active ones for which it reports true.
-func pauseWhere(ctx context.Context, tx *eventlog.Tx, cause Cause, amend func(*db.WebhookSubscription) bool) (paused int, err error) {
+// pauseWhere lets amend change each subscription, and pauses the active ones for which it reports true. It needs
+// no batches, because no node is running during a restore or a reset.
+func pauseWhere(ctx context.Context, tx *eventlog.Tx, cause delivery.Cause, amend func(*db.WebhookSubscription) bool) (paused int, err error) {
 	rows, err := tx.ListSubscriptions(ctx)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		if sub := &rows[i].WebhookSubscription; amend(sub) && sub.State == db.SubscriptionStateActive {

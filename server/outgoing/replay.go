@@ -18,34 +18,21 @@ const clockSlack = time.Minute
 
 // Replay delivers every retained event since a time again, in order and ahead of later events.
 func (s *Service) Replay(ctx context.Context, actor authz.Actor, id ids.ID, since time.Time) (Subscription, error) {
-	if since.After(s.Log.Now().Add(clockSlack)) {
+	if since.After(s.log.Now().Add(clockSlack)) {
 		return Subscription{}, fault.At("/since", fault.Invalid, "This time lies in the future. Check its time zone.")
 	}
 	after, err := s.seqBefore(ctx, since.Add(-clockSlack))
 	if err != nil {
 		return Subscription{}, err
 	}
-	sub, err := eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (db.WebhookSubscription, error) {
-		sub, _, err := loadWithApp(ctx, tx, id)
-		if err != nil {
-			return sub, err
-		}
-		if sub.State != db.SubscriptionStateDisabled {
-			if err := handOver(ctx, tx, &sub); err != nil {
-				return sub, err
+	var sub db.WebhookSubscription
+	err = retryBusy(ctx, func() error {
+		return s.writeLane(ctx, actor, func(tx *stateTx) (err error) {
+			if sub, _, err = loadWithApp(ctx, tx.Tx, id); err != nil {
+				return err
 			}
-		}
-		head, err := tx.GetLogHead(ctx, 0)
-		if err != nil {
-			return sub, err
-		}
-		if err := addBackfill(ctx, tx, &sub, after, head.Seq, &since); err != nil {
-			return sub, err
-		}
-		if err := save(ctx, tx, &sub); err != nil {
-			return sub, err
-		}
-		return sub, auditChange(ctx, tx, "webhook_out.replay", &sub, audit.With("since", since))
+			return addReplay(ctx, tx.Tx, &sub, after, since)
+		})
 	})
 	if err != nil {
 		return Subscription{}, err
@@ -53,10 +40,29 @@ func (s *Service) Replay(ctx context.Context, actor authz.Actor, id ids.ID, sinc
 	return s.withProgress(ctx, sub)
 }
 
+func addReplay(ctx context.Context, tx *eventlog.Tx, sub *db.WebhookSubscription, after int64, since time.Time) error {
+	move, err := beginStartMove(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if sub.State != db.SubscriptionStateDisabled { // Or a consumer that lags would queue some of the events again.
+		if err := move.apply(ctx, tx, sub); err != nil {
+			return err
+		}
+	}
+	if err := addBackfill(ctx, tx, sub, after, move.headSeq, &since); err != nil {
+		return err
+	}
+	if err := save(ctx, tx, sub); err != nil {
+		return err
+	}
+	return auditChange(ctx, tx, "webhook_out.replay", sub, audit.With("since", since))
+}
+
 // seqBefore returns the cursor before the first event from a time on. It bisects the log, which spares
 // every post an index on the time.
 func (s *Service) seqBefore(ctx context.Context, t time.Time) (int64, error) {
-	low, high, err := s.Log.Bounds(ctx)
+	low, high, err := s.log.Bounds(ctx)
 	for err == nil && low < high {
 		middle := low + (high-low)/2
 		var e db.FindEventFromRow

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"time"
 
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/outgoing/delivery"
 	"example.com/bothy/server/store/jobs"
+	"example.com/bothy/server/store/postgres"
 )
 
 // Expire removes the history from before a time, and all that is left of deleted subscriptions, batch rows
@@ -13,27 +16,43 @@ import (
 func (s *Service) Expire(ctx context.Context, before time.Time, batch int32) error {
 	lanes, err := s.db.ListLanes(ctx)
 	for i := 0; i < len(lanes) && err == nil; i++ {
-		lane := lanes[i].Lane
-		if Cause(lanes[i].StateCause) == CauseMaxAge { // A catch-up finds the delivery that died in its history.
-			continue
-		}
-		if !lanes[i].Orphaned {
-			err = s.expireLane(ctx, lane, before, s.firstHour(), batch)
-			continue
-		}
-		end := s.Log.Now().Add(statsHours * time.Hour) // Past the clock of any node.
-		err = errors.Join(
-			jobs.InBatches(ctx, batch, func(ctx context.Context, limit int32) (int64, error) { return s.db.PurgeQueue(ctx, lane, limit) }),
-			s.expireLane(ctx, lane, end, end, batch))
-		if err == nil {
-			err = s.db.DeleteLane(ctx, lane)
+		if lanes[i].Orphaned {
+			err = s.purgeLane(ctx, lanes[i].Lane, batch)
+		} else {
+			err = s.expireLane(ctx, lanes[i], before, batch)
 		}
 	}
 	return err
 }
 
-func (s *Service) expireLane(ctx context.Context, lane int32, history, hours time.Time, batch int32) error {
-	return errors.Join(s.db.ExpireHours(ctx, lane, hours), jobs.InBatches(ctx, batch, func(ctx context.Context, limit int32) (int64, error) {
-		return s.db.ExpireHistory(ctx, lane, limit, history)
-	}))
+func (s *Service) expireLane(ctx context.Context, lane db.ListLanesRow, before time.Time, batch int32) error {
+	history := db.ExpireHistoryParams{Lane: lane.Lane, Before: before}
+	if delivery.Cause(lane.StateCause) == delivery.CauseMaxAge { // A catch-up needs the entry of the delivery that disabled it.
+		outlived, err := s.db.GetLastOutlived(ctx, lane.Lane)
+		if err != nil && !postgres.IsNoRows(err) {
+			return err
+		}
+		history.SparedSeq, history.SparedEntry = outlived.Seq, outlived.Entry
+	}
+	return errors.Join(s.db.ExpireHours(ctx, lane.Lane, s.firstHour()), s.expireHistory(ctx, history, batch))
+}
+
+// purgeLane removes the lane of a deleted subscription.
+func (s *Service) purgeLane(ctx context.Context, lane, batch int32) error {
+	end := s.log.Now().Add(statsHours * time.Hour) // Later than the clock of any node.
+	err := errors.Join(
+		jobs.InBatches(ctx, batch, func(ctx context.Context, limit int32) (int64, error) { return s.db.PurgeQueue(ctx, lane, limit) }),
+		s.db.ExpireHours(ctx, lane, end),
+		s.expireHistory(ctx, db.ExpireHistoryParams{Lane: lane, Before: end}, batch))
+	if err != nil {
+		return err
+	}
+	return s.db.DeleteLane(ctx, lane)
+}
+
+func (s *Service) expireHistory(ctx context.Context, p db.ExpireHistoryParams, batch int32) error {
+	return jobs.InBatches(ctx, batch, func(ctx context.Context, limit int32) (int64, error) {
+		p.MaxRows = limit
+		return s.db.ExpireHistory(ctx, p)
+	})
 }

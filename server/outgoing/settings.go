@@ -42,7 +42,7 @@ type Issued struct {
 	Secret secret.Text
 }
 
-// apply checks settings and puts them into sub. It returns the HMAC secret if they draw a new one.
+// apply checks settings and puts them into sub. It returns the HMAC secret if they call for a new one.
 func (s *Service) apply(ctx context.Context, tx *eventlog.Tx, app apps.App, sub *db.WebhookSubscription, set Settings) (secret.Text, error) {
 	if app.State == db.AppStateUninstalled {
 		return "", apps.ErrUninstalled
@@ -72,7 +72,7 @@ func (s *Service) apply(ctx context.Context, tx *eventlog.Tx, app apps.App, sub 
 }
 
 func (s *Service) checkURL(pointer, address string) error {
-	_, err := s.Hosts.Check(address)
+	_, err := s.hosts.Check(address)
 	if refusal, ok := errors.AsType[*egress.HostError](err); ok {
 		return fault.New(fault.WebhookHostNotAllowed, fmt.Sprintf("Deliveries may not go to this host and port. To allow them, %s and restart Bothy.", refusal))
 	}
@@ -137,7 +137,7 @@ func (s *Service) applyHMAC(tx *eventlog.Tx, sub *db.WebhookSubscription, set Se
 	}
 	sub.HMACGeneration, sub.HMACPreviousUntil = sub.HMACGeneration+1, nil
 	if was {
-		sub.HMACPreviousUntil = new(tx.Now.Add(s.Overlap))
+		sub.HMACPreviousUntil = new(tx.Now.Add(s.overlap))
 	}
-	return sign.Secret(sign.Derive(s.Master, sub.ID, sub.HMACGeneration)), nil
+	return sign.Secret(sign.Derive(s.master, sub.ID, sub.HMACGeneration)), nil
 }

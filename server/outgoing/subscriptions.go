@@ -2,19 +2,20 @@ package outgoing
 
 import (
 	"context"
-	"net/url"
 	"reflect"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/audit"
 	"example.com/bothy/server/access/authz"
 	"example.com/bothy/server/apps"
+	"example.com/bothy/server/base/egress"
 	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/outgoing/sign"
 	"example.com/bothy/server/store/eventlog"
 	"example.com/bothy/server/store/postgres"
 )
 
-// Subscription is a subscription with how it is faring.
+// Subscription is a subscription with the progress of its lane.
 type Subscription struct {
 	db.WebhookSubscription
 	db.GetLaneProgressRow
@@ -54,7 +55,7 @@ func (s *Service) withProgress(ctx context.Context, row db.WebhookSubscription) 
 
 // Create subscribes an address to the events of an app from now on.
 func (s *Service) Create(ctx context.Context, actor authz.Actor, appID ids.ID, set Settings) (Issued, error) {
-	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (Issued, error) {
+	return eventlog.Change(ctx, s.log, actor, func(tx *eventlog.Tx) (Issued, error) {
 		app, err := apps.Load(ctx, tx.Queries, appID)
 		if err != nil {
 			return Issued{}, err
@@ -72,7 +73,7 @@ func (s *Service) create(ctx context.Context, tx *eventlog.Tx, app apps.App, set
 	if err != nil {
 		return made, err
 	}
-	made.SigningKeyKid = activeKid(published(keys, tx.Now))
+	made.SigningKeyKid = sign.ActiveKid(sign.Published(keys, tx.Now))
 	lane, err := tx.InsertLane(ctx, made.SigningKeyKid)
 	if err != nil {
 		return made, err
@@ -101,10 +102,30 @@ type Change struct {
 	CatchUp bool
 }
 
+// catchesUp is also true for a move from disabled to paused, because the resume that follows could not ask for it.
+func (c Change) catchesUp() bool { return c.CatchUp || c.State == db.SubscriptionStatePaused }
+
 // Update changes, pauses or resumes a subscription.
 func (s *Service) Update(ctx context.Context, actor authz.Actor, id ids.ID, c Change) (changed Issued, err error) {
+	err = retryBusy(ctx, func() (err error) {
+		changed, err = s.update(ctx, actor, id, c)
+		return err
+	})
+	if err == nil {
+		changed.Subscription, err = s.withProgress(ctx, changed.WebhookSubscription)
+	}
+	return changed, err
+}
+
+func (s *Service) update(ctx context.Context, actor authz.Actor, id ids.ID, c Change) (changed Issued, err error) {
+	var outlived *outlivedDelivery
+	if c.catchesUp() {
+		if outlived, err = s.findOutlived(ctx, id); err != nil {
+			return changed, err
+		}
+	}
 	var sub db.WebhookSubscription
-	err = s.changeStates(ctx, actor, func(tx *stateTx) error {
+	err = s.writeLane(ctx, actor, func(tx *stateTx) error {
 		old, app, err := loadWithApp(ctx, tx.Tx, id)
 		if err != nil {
 			return err
@@ -117,15 +138,15 @@ func (s *Service) Update(ctx context.Context, actor authz.Actor, id ids.ID, c Ch
 			return authz.ErrMaintenance // Only stopping it takes access away.
 		}
 		resumed := c.State == db.SubscriptionStateActive && old.State != c.State
-		if resumed || sub.URL != old.URL || c.Headers != nil || changed.Secret != "" { // Any of these may be the cure.
-			if err := tx.NudgeLane(ctx, resumed || sub.URL != old.URL, sub.Lane); err != nil {
+		if resumed || sub.URL != old.URL || c.Headers != nil || changed.Secret != "" { // Any of these may fix a failing lane, so it retries now.
+			if err := tx.RaiseQueueVersion(ctx, resumed || sub.URL != old.URL, sub.Lane); err != nil {
 				return err
 			}
 		}
 		if c.State == "" || c.State == old.State {
 			err = save(ctx, tx.Tx, &sub)
 		} else {
-			err = tx.enterAsOwner(ctx, &sub, c)
+			err = tx.enterAsOwner(ctx, &sub, c, outlived)
 		}
 		if err != nil {
 			return err
@@ -133,15 +154,13 @@ func (s *Service) Update(ctx context.Context, actor authz.Actor, id ids.ID, c Ch
 		return auditChange(ctx, tx.Tx, "webhook_out.update", &sub, audit.With("event_types", sub.EventTypes), audit.With("state", sub.State),
 			audit.With("hmac_enabled", sub.HMACEnabled), audit.With("new_secret", changed.Secret != ""), audit.Changed(!reflect.DeepEqual(sub, old)))
 	})
-	if err == nil {
-		changed.Subscription, err = s.withProgress(ctx, sub)
-	}
+	changed.WebhookSubscription = sub
 	return changed, err
 }
 
 // Delete ends a subscription. Its deliveries are out of reach at once, and retention removes their rows.
 func (s *Service) Delete(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	return s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error {
+	return s.log.Write(ctx, actor, func(tx *eventlog.Tx) error {
 		sub, err := postgres.Found(tx.GetSubscription(ctx, id))
 		if err != nil {
 			return err
@@ -176,14 +195,5 @@ func save(ctx context.Context, tx *eventlog.Tx, sub *db.WebhookSubscription) err
 }
 
 func auditChange(ctx context.Context, tx *eventlog.Tx, action audit.Action, sub *db.WebhookSubscription, details ...audit.Detail) error {
-	return tx.Audit(ctx, action, sub.ID, append(details, audit.With("app_id", sub.AppID), audit.With("host", hostOf(sub)))...)
-}
-
-// hostOf is all that logs, spans, notices and the audit say of an address. Its path may be a secret.
-func hostOf(sub *db.WebhookSubscription) string {
-	u, err := url.Parse(sub.URL)
-	if err != nil {
-		return ""
-	}
-	return u.Hostname()
+	return tx.Audit(ctx, action, sub.ID, append(details, audit.With("app_id", sub.AppID), audit.With("host", egress.HostOf(sub.URL)))...)
 }

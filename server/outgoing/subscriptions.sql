@@ -30,6 +30,13 @@ SELECT sqlc.embed(s), a.state AS app_state, a.granted_scopes, a.event_subscripti
 FROM webhook_subscriptions s, LATERAL (SELECT state, granted_scopes, event_subscriptions FROM apps WHERE id = s.app_id LIMIT 1) a
 ORDER BY s.lane;
 
+-- name: ListSubscriptionsToNotify :many
+-- Notices go to the subscription's own channel, or to the alerts channel if that is unset or archived.
+SELECT sqlc.embed(s), (SELECT p.display_name FROM principals p WHERE p.id = s.app_id)::text AS app_name,
+       coalesce((SELECT c.id FROM channels c WHERE c.id = s.notify_channel_id AND c.archived_at IS NULL),
+                (SELECT alerts_channel_id FROM instance WHERE one))::uuid AS notice_channel_id
+FROM webhook_subscriptions s WHERE s.lane = ANY(@lanes::integer[]) ORDER BY s.lane;
+
 -- name: GetLaneProgress :one
 SELECT l.failures, l.signing_key_kid,
        (SELECT count(*) FROM webhook_queue q WHERE q.lane = l.lane) AS pending,
@@ -37,9 +44,13 @@ SELECT l.failures, l.signing_key_kid,
         OR coalesce((SELECT replay FROM webhook_queue q WHERE q.lane = l.lane ORDER BY seq LIMIT 1), false))::boolean AS replaying
 FROM webhook_lanes l WHERE l.lane = $1;
 
--- name: NudgeLane :exec
+-- name: SetLockTimeout :exec
+SELECT set_config('lock_timeout', @timeout::text, true);
+
+-- name: RaiseQueueVersion :exec
+-- Makes a lane due, and makes its worker drop what it has read ahead.
 UPDATE webhook_lanes
-SET queue_version = queue_version + 1, due_at = 'epoch', failures = CASE WHEN @afresh::boolean THEN 0 ELSE failures END, warned = warned AND NOT @afresh::boolean
+SET queue_version = queue_version + 1, due_at = 'epoch', failures = CASE WHEN @reset_failures::boolean THEN 0 ELSE failures END, warned = warned AND NOT @reset_failures::boolean
 WHERE lane = @lane;
 
 -- name: ClearLeases :exec

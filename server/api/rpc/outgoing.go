@@ -17,6 +17,7 @@ import (
 	"example.com/bothy/server/base/secret"
 	"example.com/bothy/server/base/words"
 	"example.com/bothy/server/outgoing"
+	"example.com/bothy/server/outgoing/delivery"
 	"example.com/bothy/server/outgoing/sign"
 )
 
@@ -102,10 +103,10 @@ func (s Webhooks) GetWebhookDelivery(ctx context.Context, r *bothyv1.GetWebhookD
 // ListWebhookAttempts implements [bothyv1.WebhookServiceServer].
 func (s Webhooks) ListWebhookAttempts(ctx context.Context, r *bothyv1.ListWebhookAttemptsRequest) (*bothyv1.ListWebhookAttemptsResponse, error) {
 	items, next, err := page(r,
-		func(before, limit int32) ([]outgoing.Attempt, error) {
+		func(before, limit int32) ([]delivery.Attempt, error) {
 			return s.Outgoing.Attempts(ctx, ids.Of(r.GetDeliveryId()), before, limit)
 		},
-		func(a outgoing.Attempt) int32 { return a.Entry }, attemptOf)
+		func(a delivery.Attempt) int32 { return a.Entry }, attemptOf)
 	return &bothyv1.ListWebhookAttemptsResponse{Items: items, NextCursor: next}, err
 }
 
@@ -183,7 +184,7 @@ func deliveryOf(d outgoing.Delivery) *bothyv1.WebhookDelivery {
 	}
 }
 
-func attemptOf(a outgoing.Attempt) *bothyv1.WebhookAttempt {
+func attemptOf(a delivery.Attempt) *bothyv1.WebhookAttempt {
 	return &bothyv1.WebhookAttempt{
 		StartedAt: timestamppb.New(a.StartedAt), DurationMs: int32(a.Duration.Milliseconds()),
 		ResponseCode: responseCode(a.Status), Error: optional(a.Failure), Hint: optional(a.Hint),
@@ -204,8 +205,8 @@ func hourOf(h db.WebhookHour) *bothyv1.WebhookHour {
 	}
 }
 
-func keysOf(keys []outgoing.Key) *bothyv1.WebhookKeys {
-	return &bothyv1.WebhookKeys{Keys: convertAll(keys, func(k outgoing.Key) *bothyv1.WebhookKey {
+func keysOf(keys []sign.Key) *bothyv1.WebhookKeys {
+	return &bothyv1.WebhookKeys{Keys: convertAll(keys, func(k sign.Key) *bothyv1.WebhookKey {
 		return &bothyv1.WebhookKey{
 			Kid: k.Kid, PublicKey: sign.PublicKey(k.Public), RawPublicKey: sign.RawPublicKey(k.Public), State: string(k.State), NotAfter: optionalTime(k.NotAfter),
 		}

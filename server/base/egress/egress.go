@@ -1,5 +1,5 @@
-// Package egress is the only way out for a delivery. [Hosts] decides which addresses may be named, [Guard]
-// which may be dialled, and [Client] keeps a receiver from costing more than a bounded time and size.
+// Package egress makes all requests to addresses that users have chosen. [Hosts] decides which addresses may be named,
+// [Guard] which may be dialled, and [Client] keeps a receiver from costing more than a bounded time and size.
 package egress
 
 import (
@@ -18,7 +18,7 @@ import (
 	"time"
 )
 
-// An answer is read up to 64 KiB in all. The body is read only to keep the connection.
+// An answer is read up to 64 KiB in all. The body is read only so that the connection can be reused.
 const (
 	maxHeaderBytes = 32 << 10
 	maxBodyBytes   = 32 << 10
@@ -36,7 +36,7 @@ type Client struct {
 	transport *http.Transport
 }
 
-// Answer is all that is kept of what a receiver said.
+// Answer is the part of a response that is kept.
 type Answer struct {
 	Status     int
 	RetryAfter string
@@ -73,7 +73,7 @@ func NewClient(guard Guard, roots *x509.CertPool, timeout time.Duration) *Client
 			return conn, nil
 		},
 		DialContext: func(context.Context, string, string) (net.Conn, error) {
-			return nil, errors.New("only https is spoken")
+			return nil, errors.New("only https is allowed")
 		},
 	}}
 }
@@ -95,7 +95,7 @@ func LoadRoots(file string) (*x509.CertPool, error) {
 }
 
 // Post sends body to an address that [Hosts.Check] has returned. The deadline of ctx covers the whole
-// exchange. Once a status has come, it stands, whatever becomes of the body behind it.
+// exchange. Once a status has arrived, a failure to read the body is ignored.
 func (c *Client) Post(ctx context.Context, to *url.URL, header http.Header, body []byte) (Answer, error) {
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	request := &http.Request{Method: http.MethodPost, URL: to, Header: header, ContentLength: int64(len(body)), GetBody: open}
@@ -105,7 +105,7 @@ func (c *Client) Post(ctx context.Context, to *url.URL, header http.Header, body
 		return Answer{}, err
 	}
 	defer response.Body.Close()
-	if response.ContentLength != 0 && response.StatusCode != http.StatusSwitchingProtocols { // After 101 no deadline holds.
+	if response.ContentLength != 0 && response.StatusCode != http.StatusSwitchingProtocols { // After a 101, reads would ignore the deadline.
 		_, _ = io.CopyN(io.Discard, response.Body, maxBodyBytes)
 	}
 	return Answer{response.StatusCode, response.Header.Get("Retry-After")}, nil

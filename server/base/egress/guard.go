@@ -12,10 +12,10 @@ import (
 )
 
 var (
-	// private can be opened by egress.allowed_cidrs.
+	// private can be allowed by egress.allowed_cidrs.
 	private = prefixes("10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "::1/128", "fc00::/7")
-	// never is closed for good: unspecified, link-local, multicast and reserved addresses, and the
-	// tunnels of 6to4 and Teredo. So is all of IPv6 that is neither private nor globalIPv6.
+	// never cannot be allowed: unspecified, link-local, multicast and reserved addresses, and the
+	// tunnels of 6to4 and Teredo. Nor can any of IPv6 that is neither private nor globalIPv6.
 	never = prefixes("0.0.0.0/8", "169.254.0.0/16", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "198.18.0.0/15",
 		"198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/3", "2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20")
 	globalIPv6 = netip.MustParsePrefix("2000::/3")
@@ -101,7 +101,7 @@ func (g Guard) Connect(ctx context.Context, host string, port uint16) (net.Conn,
 	return nil, cmp.Or[error](err, &net.DNSError{Err: "no address", Name: host, IsNotFound: true})
 }
 
-// dial gives one address its share of the time, so that a silent one leaves some for the rest.
+// dial gives one address its share of the time, so that one that does not answer leaves some for the rest.
 func (g Guard) dial(ctx context.Context, address string, left int) (net.Conn, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc

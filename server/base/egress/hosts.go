@@ -68,6 +68,15 @@ func (h Hosts) Check(address string) (*url.URL, error) {
 	return u, nil
 }
 
+// HostOf returns all that logs, spans, notices and the audit may say of an address. Its path may be a secret.
+func HostOf(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return u.Hostname()
+}
+
 func parse(address string) (u *url.URL, host, port string, err error) {
 	u, err = url.Parse(address)
 	switch {

@@ -1,4 +1,4 @@
-package outgoing
+package delivery
 
 import (
 	"context"
@@ -9,19 +9,25 @@ import (
 	"example.com/bothy/server/store/groupcommit"
 )
 
-// groupSize bounds the successes of one statement.
+// groupSize bounds the lanes whose results commit together.
 const groupSize = 256
 
-// recorder stores plain successes in groups, across lanes.
+func pickGroup[Item any](waiting []Item) (group, rest []Item) {
+	n := min(len(waiting), groupSize)
+	return waiting[:n], waiting[n:]
+}
+
+// recorder stores ordinary successes in groups, across lanes.
 //
 // Its commits do not wait for the disk, so a crash of the database repeats the last few deliveries.
 type recorder struct {
-	*Service
-	// ctx ends when a stop no longer waits.
+	*Sender
+	// ctx ends when shutdown stops waiting.
 	ctx   context.Context
 	queue groupcommit.Queue[*success]
 }
 
+// success is an attempt to record, and then the outcome of recording it.
 type success struct {
 	lane  int32
 	epoch int64
@@ -34,18 +40,13 @@ type success struct {
 	done     chan struct{}
 }
 
-func newRecorder(ctx context.Context, s *Service) *recorder {
-	r := &recorder{Service: s, ctx: ctx}
-	r.queue.Commit = r.commit
-	r.queue.Pick = func(waiting []*success) (group, rest []*success) {
-		n := min(len(waiting), groupSize)
-		return waiting[:n], waiting[n:]
-	}
+func newRecorder(ctx context.Context, s *Sender) *recorder {
+	r := &recorder{Sender: s, ctx: ctx}
+	r.queue.Pick, r.queue.Commit = pickGroup, r.commit
 	return r
 }
 
-// record returns the versions at its commit. It records nothing if the lease or the head
-// has changed.
+// record returns the versions at its commit. It records nothing if the lease or the head has changed.
 func (r *recorder) record(s success) (versions eventlog.Versions, recorded bool, err error) {
 	s.done = make(chan struct{})
 	r.queue.Add(&s)

@@ -1,4 +1,4 @@
-package outgoing
+package delivery
 
 import (
 	"context"
@@ -15,14 +15,14 @@ import (
 
 // Attempt is one request to a receiver.
 type Attempt struct {
-	// Entry is its place in the history of its delivery, once it is there.
+	// Entry numbers it within the history of its delivery. It is zero until it is recorded.
 	Entry     int32
 	StartedAt time.Time
 	Duration  time.Duration
 	// Status is zero if no answer came.
 	Status  int32
 	Failure Failure
-	// Hint names the setting that would mend the failure, if there is one. It is not stored.
+	// Hint names the setting that would fix the failure, if there is one. It is not stored.
 	Hint string
 
 	retryAfter string
@@ -30,10 +30,10 @@ type Attempt struct {
 	kid string
 }
 
-// target is a member made ready for sending.
+// target is a subscription with everything that its attempts share worked out.
 type target struct {
-	*member
-	roster *roster
+	*subscription
+	keys *sign.Keyring
 	// url is nil if refusal says why the address is no longer allowed.
 	url     *url.URL
 	refusal error
@@ -41,46 +41,45 @@ type target struct {
 	header  http.Header
 	// hmac holds the keys of this generation and the one before.
 	hmac [][]byte
-	// closing ends an envelope.
-	closing string
+	// envelopeSuffix adds the subscription's id to what [Sender.envelopePrefix] returns.
+	envelopeSuffix string
 }
 
-func (s *Service) target(r *roster, m *member) (*target, error) {
-	t := &target{member: m, roster: r, host: hostOf(&m.WebhookSubscription), closing: `,"subscription_id":"` + m.ID.String() + `"}`}
-	t.url, t.refusal = s.Hosts.Check(m.URL)
-	t.hmac = [][]byte{sign.Derive(s.Master, m.ID, m.HMACGeneration), sign.Derive(s.Master, m.ID, m.HMACGeneration-1)}
-	t.header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {s.UserAgent}}
-	fixed, err := s.openHeaders(&m.WebhookSubscription)
-	maps.Copy(t.header, fixed)
-	return t, err
-}
-
-// signers returns the keys that sign at a time, and the active one's kid.
-func (t *target) signers(now time.Time) (set sign.Set, kid string) {
-	keys := published(t.roster.keys, now)
-	for _, key := range keys {
-		if key.State != KeyNext {
-			set.Ed25519 = append(set.Ed25519, t.roster.private[key.Kid])
-		}
+func (s *Sender) newTarget(subs *subscriptionSet, sub *subscription) (*target, error) {
+	fixed, err := openHeaders(s.Master, sub.ID, sub.Headers)
+	if err != nil {
+		return nil, err
 	}
+	t := &target{subscription: sub, keys: subs.keys, host: egress.HostOf(sub.URL), envelopeSuffix: `,"subscription_id":"` + sub.ID.String() + `"}`}
+	t.url, t.refusal = s.Hosts.Check(sub.URL)
+	t.hmac = [][]byte{sign.Derive(s.Master, sub.ID, sub.HMACGeneration), sign.Derive(s.Master, sub.ID, sub.HMACGeneration-1)}
+	t.header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {s.UserAgent}}
+	maps.Copy(t.header, fixed)
+	return t, nil
+}
+
+// signers returns the keys that sign at a time, and the id of the active one.
+func (t *target) signers(now time.Time) (set sign.Set, kid string) {
+	set.Ed25519, kid = t.keys.Signers(now)
 	if t.HMACEnabled {
 		set.HMAC = t.hmac[:1]
 		if t.HMACPreviousUntil != nil && now.Before(*t.HMACPreviousUntil) {
 			set.HMAC = t.hmac
 		}
 	}
-	return set, activeKid(keys)
+	return set, kid
 }
 
-// send signs an envelope, which still lacks its closing, and posts it. ctx holds the deadline.
-func (s *Service) send(ctx context.Context, t *target, e *eventlog.Event, open []byte, replay bool) Attempt {
+// send completes an envelope, signs it and posts it. ctx holds the deadline.
+func (s *Sender) send(ctx context.Context, t *target, e *eventlog.Event, envelopePrefix []byte, replay bool) Attempt {
 	ctx, span := s.Tracer.Start(ctx, "webhook.deliver", clientSpan...)
 	a, began := Attempt{StartedAt: s.Log.Time()}, time.Now()
 
+	// The body is the tail of the signed content, and the header values share one array, to save allocations.
 	id := e.ID.String()
-	content := sign.AppendPrefix(make([]byte, 0, 64+len(open)+len(t.closing)), id, a.StartedAt)
+	content := sign.AppendPrefix(make([]byte, 0, 64+len(envelopePrefix)+len(t.envelopeSuffix)), id, a.StartedAt)
 	bodyAt := len(content)
-	content = append(append(content, open...), t.closing...)
+	content = append(append(content, envelopePrefix...), t.envelopeSuffix...)
 	var signers sign.Set
 	signers, a.kid = t.signers(a.StartedAt)
 	header := maps.Clone(t.header)

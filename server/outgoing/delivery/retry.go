@@ -1,4 +1,4 @@
-package outgoing
+package delivery
 
 import (
 	"errors"
@@ -21,7 +21,7 @@ type Retry struct {
 // verdict is what follows from an attempt.
 type verdict struct {
 	status db.DeliveryStatus
-	// failures is the subscription's count of failures in a row.
+	// failures is the subscription's count of consecutive failures.
 	failures int32
 	// due is the time of the next attempt, or zero for at once.
 	due time.Time

@@ -1,4 +1,4 @@
-package outgoing
+package delivery
 
 import (
 	"bytes"
@@ -9,15 +9,16 @@ import (
 )
 
 const (
-	// The cache holds two generations of this much text, and as much again once it is rendered.
+	// The cache holds two generations of this much text, and drops the older when the younger is full.
+	// Rendering doubles the memory.
 	generationBytes = 8 << 20
-	// eventOverhead stands for all of an event but its text.
+	// eventOverhead estimates the size of an event without its text.
 	eventOverhead = 1 << 10
 	// readAheadBytes bounds the text that one miss loads.
 	readAheadBytes = 256 << 10
 )
 
-// eventCache shares events and their envelopes among all lanes. A lane holds only the seqs of its heads,
+// eventCache shares events and their envelopes among all lanes. A lane holds only the seqs of its deliveries,
 // so memory does not grow with lanes times backlog.
 type eventCache struct {
 	log    *eventlog.Log
@@ -25,17 +26,17 @@ type eventCache struct {
 	// loading makes the lanes that miss the same event load it once.
 	loading sync.Mutex
 
-	mu          sync.RWMutex
-	young, old  map[int64]*cachedEvent
-	youngWeight int
+	mu         sync.RWMutex
+	young, old map[int64]*cachedEvent
+	youngBytes int
 }
 
 type cachedEvent struct {
 	*eventlog.Event
 	// At a later version its text may have been deleted.
 	version eventlog.RedactionVersion
-	// open returns the envelope without its closing brace, and renders it at most once.
-	open func() ([]byte, error)
+	// envelopePrefix renders the event at most once.
+	envelopePrefix func() ([]byte, error)
 }
 
 // add keeps events that were read no earlier than version, and returns the first.
@@ -43,12 +44,12 @@ func (c *eventCache) add(version eventlog.RedactionVersion, events []*eventlog.E
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range events {
-		if c.young == nil || c.youngWeight > generationBytes {
-			c.young, c.old, c.youngWeight = map[int64]*cachedEvent{}, c.young, 0
+		if c.young == nil || c.youngBytes > generationBytes {
+			c.young, c.old, c.youngBytes = map[int64]*cachedEvent{}, c.young, 0
 		}
 		cached := &cachedEvent{e, version, sync.OnceValues(func() ([]byte, error) { return c.render(e) })}
 		c.young[e.Seq] = cached
-		c.youngWeight += eventOverhead + eventlog.TextBytes(e)
+		c.youngBytes += eventOverhead + eventlog.TextBytes(e)
 		if first == nil {
 			first = cached
 		}
@@ -56,7 +57,8 @@ func (c *eventCache) add(version eventlog.RedactionVersion, events []*eventlog.E
 	return first
 }
 
-func (c *eventCache) peek(version eventlog.RedactionVersion, seq int64) *cachedEvent {
+// get returns nil unless the event was read no earlier than version.
+func (c *eventCache) get(version eventlog.RedactionVersion, seq int64) *cachedEvent {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	e := c.young[seq]
@@ -69,11 +71,11 @@ func (c *eventCache) peek(version eventlog.RedactionVersion, seq int64) *cachedE
 	return e
 }
 
-// load returns the event of the first seq, or nil if it has left the log, and reads ahead in the others.
+// load returns the event of the first seq, or nil if it has left the log, and also caches some of the others.
 func (c *eventCache) load(ctx context.Context, version eventlog.RedactionVersion, seqs []int64, sizes []int32) (*cachedEvent, error) {
 	c.loading.Lock()
 	defer c.loading.Unlock()
-	if e := c.peek(version, seqs[0]); e != nil {
+	if e := c.get(version, seqs[0]); e != nil {
 		return e, nil
 	}
 	count := 0
@@ -87,8 +89,8 @@ func (c *eventCache) load(ctx context.Context, version eventlog.RedactionVersion
 	return c.add(version, events), nil
 }
 
-// openEnvelope renders what all subscriptions share: the envelope up to where its subscription_id goes.
-func (s *Service) openEnvelope(e *eventlog.Event) ([]byte, error) {
+// envelopePrefix renders what all subscriptions share: the envelope up to where its subscription_id goes.
+func (s *Sender) envelopePrefix(e *eventlog.Event) ([]byte, error) {
 	body, err := s.Envelope(e)
 	return bytes.TrimSuffix(body, []byte("}")), err
 }

@@ -1,4 +1,4 @@
-package outgoing
+package delivery
 
 import (
 	"context"
@@ -33,7 +33,7 @@ const (
 	Skipped       Failure = "skipped"
 )
 
-// classify returns the failure of an exchange, and how to mend it where Bothy's own settings are the cause.
+// classify returns the failure of an exchange, and how to fix it where Bothy's own settings are the cause.
 func classify(status int, err error) (failure Failure, hint string) {
 	if refusal, ok := errors.AsType[*egress.HostError](err); ok {
 		return HostNotAllowed, refusal.Error()

@@ -7,15 +7,15 @@ SELECT seq, version FROM webhook_cursor WHERE one;
 -- name: LockWebhookCursor :exec
 SELECT FROM webhook_cursor WHERE one FOR UPDATE;
 
--- name: HandOverWebhookCursor :one
+-- name: RaiseCursorVersion :one
 UPDATE webhook_cursor SET version = version + 1 WHERE one RETURNING seq;
 
--- name: CommitLazily :exec
+-- name: CommitAsynchronously :exec
 SELECT set_config('synchronous_commit', 'off', true);
 
 -- name: EnqueueDeliveries :one
 -- The cursor must be locked. What another node has queued already is left out. picks indexes the events.
--- There is no row after a handover, or if a crash of the database has put the cursor back.
+-- There is no row if the cursor version has risen, or if a crash of the database has put the cursor back.
 WITH before AS (
     SELECT seq FROM webhook_cursor WHERE one AND version = @cursor_version::bigint AND seq >= @stored_seq::bigint
 ), moved AS (
@@ -40,7 +40,7 @@ INSERT INTO webhook_backfills (lane, id, after_seq, until_seq, since) VALUES ($1
 SELECT * FROM webhook_backfills WHERE lane = $1 ORDER BY after_seq, since NULLS FIRST LIMIT 1;
 
 -- name: AdvanceBackfills :exec
--- Moves one backfill of a lane, or without an id every one, to a seq at least. What is then complete goes.
+-- Moves one backfill of a lane, or without an id all of them, forward to a seq. Those that are then complete are deleted.
 WITH done AS (
     DELETE FROM webhook_backfills b WHERE b.lane = @lane AND b.id = coalesce(@id::uuid, b.id) AND b.until_seq <= @after_seq::bigint
 )
@@ -48,7 +48,7 @@ UPDATE webhook_backfills b SET after_seq = greatest(b.after_seq, @after_seq::big
 WHERE b.lane = @lane AND b.id = coalesce(@id::uuid, b.id) AND b.until_seq > @after_seq::bigint;
 
 -- name: Requeue :exec
--- A delivery that has ended goes again only as a replay, and then goes on counting its attempts.
+-- A delivery that has ended is queued again only as a replay, and keeps its count of attempts.
 INSERT INTO webhook_queue (lane, seq, event_id, text_bytes, created_at, replay, attempts, entries)
 SELECT @lane::integer, w.seq, w.event_id, w.text_bytes, @now::timestamptz, @replay::boolean, coalesce(last.attempts, 0), coalesce(last.entry, 0)
 FROM (SELECT unnest(@seqs::bigint[]) AS seq, unnest(@event_ids::uuid[]) AS event_id, unnest(@text_bytes::integer[]) AS text_bytes) w
@@ -75,8 +75,9 @@ WHERE lane = @lane AND leased_until <= clock_timestamp() AND due_at <= @now::tim
 -- name: ExtendLease :execrows
 UPDATE webhook_lanes SET leased_until = clock_timestamp() + @term::interval WHERE lane = @lane AND epoch = @epoch;
 
--- name: LookAtLane :one
--- No head lies past the start of a backfill, which has yet to queue what comes before it.
+-- name: ReadLane :one
+-- Returns no row if the lease is lost. Deliveries past the start of a backfill are left out, because it has yet
+-- to queue earlier ones. after_seq is ignored if the queue version has risen.
 SELECT sqlc.embed(l), log.rights_version, log.redaction_version, log.subscriptions_version, log.expired_seq,
        (fill.after_seq IS NOT NULL)::boolean AS backfilling,
        heads.seqs::bigint[] AS seqs, heads.entries::integer[] AS entries, heads.text_bytes::integer[] AS text_bytes,
@@ -112,7 +113,7 @@ WITH sent AS (
     RETURNING lane
 )
 SELECT rights_version, redaction_version, subscriptions_version,
-       ARRAY(SELECT lane FROM kept)::integer[] AS lanes, set_config('synchronous_commit', 'off', true)::text AS lazily
+       ARRAY(SELECT lane FROM kept)::integer[] AS lanes, set_config('synchronous_commit', 'off', true)::text AS synchronous_commit
 FROM log_head WHERE one;
 
 -- name: LockLane :one
@@ -142,3 +143,10 @@ WITH ended AS (
 )
 INSERT INTO webhook_history (lane, seq, entry, event_id, created_at, attempts, status, attempted, error, started_at, duration_ms, response_code)
 SELECT lane, seq, entries + 1, event_id, created_at, attempts, 'dead', false, @error::text, @now::timestamptz, 0, 0 FROM ended;
+
+-- name: AddToHours :exec
+INSERT INTO webhook_hours AS h (lane, hour, succeeded, failed, duration_ms)
+SELECT unnest(@lanes::integer[]), unnest(@hours::timestamptz[]), unnest(@succeeded::bigint[]), unnest(@failed::bigint[]), unnest(@duration_ms::bigint[])
+ORDER BY 1, 2
+ON CONFLICT (lane, hour) DO UPDATE
+SET succeeded = h.succeeded + excluded.succeeded, failed = h.failed + excluded.failed, duration_ms = h.duration_ms + excluded.duration_ms;
