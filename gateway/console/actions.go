@@ -12,8 +12,8 @@ import (
 	"example.com/bothy/server/base/fault"
 )
 
-// action answers a form that is posted to /do/ and its name.
-type action func(*visit) (proto.Message, error)
+// action handles a form that is posted to /do/{name}.
+type action func(*request) (proto.Message, error)
 
 const signInAction = "CreateSession"
 
@@ -74,7 +74,7 @@ func (c clients) actions() map[string]action {
 		"RemoveTotp":     do(c.RemoveTotp),
 		"CreateToken":    do(c.CreateToken),
 		"RevokeToken":    do(c.RevokeToken),
-		"CreateGrant":    do(c.grantOn),
+		"CreateGrant":    do(c.createGrant),
 		"DeleteGrant":    do(c.DeleteGrant),
 		"CreateAgent":    do(c.CreateAgent),
 		"UpdateAgent":    do(c.UpdateAgent),
@@ -83,33 +83,33 @@ func (c clients) actions() map[string]action {
 	}
 }
 
-func do[Request, Response proto.Message](call rpc[Request, Response]) action {
-	return func(v *visit) (proto.Message, error) { return submit(v, call) }
+func do[In, Out proto.Message](call rpc[In, Out]) action {
+	return func(r *request) (proto.Message, error) { return submit(r, call) }
 }
 
-// submit makes a call whose request is the visit's form.
-func submit[Request, Response proto.Message](v *visit, call rpc[Request, Response]) (none Response, err error) {
-	var request Request
-	request = request.ProtoReflect().New().Interface().(Request)
-	if err := fill(request, v.r.Form); err != nil {
+// submit calls an RPC with a request message filled from the form.
+func submit[In, Out proto.Message](r *request, call rpc[In, Out]) (none Out, err error) {
+	var in In
+	in = in.ProtoReflect().New().Interface().(In)
+	if err := fill(in, r.req.Form); err != nil {
 		return none, err
 	}
-	return call(v.ctx, request)
+	return call(r.ctx, in)
 }
 
-// reviewApp installs nothing. Its answer lets the page say what the manifest asks for.
-func reviewApp(_ context.Context, r *pb.InstallAppRequest, _ ...grpc.CallOption) (*pb.Manifest, error) {
-	if r.GetManifest().GetName() == "" {
+// reviewApp only echoes the parsed manifest, so that the page can show what it asks for before installing.
+func reviewApp(_ context.Context, in *pb.InstallAppRequest, _ ...grpc.CallOption) (*pb.Manifest, error) {
+	if in.GetManifest().GetName() == "" {
 		return nil, fault.At("/manifest/name", fault.Required, "The app needs a name.")
 	}
-	return r.GetManifest(), nil
+	return in.GetManifest(), nil
 }
 
-// setScopes refuses to drop an app's last event while it may be sent events. The API would take the empty
-// list to mean that they stay, and the page would report as saved what was not.
-func (c clients) setScopes(ctx context.Context, r *pb.SetAppScopesRequest, _ ...grpc.CallOption) (*pb.App, error) {
-	if len(r.GetEventSubscriptions()) == 0 && slices.Contains(r.GetGrantedScopes(), "events:subscribe") {
-		app, err := c.GetApp(ctx, &pb.GetAppRequest{AppId: r.GetAppId()})
+// setScopes rejects unticking every event while the app keeps events:subscribe. The API treats an empty list
+// as "unchanged", so the page would report a change that was not made.
+func (c clients) setScopes(ctx context.Context, in *pb.SetAppScopesRequest, _ ...grpc.CallOption) (*pb.App, error) {
+	if len(in.GetEventSubscriptions()) == 0 && slices.Contains(in.GetGrantedScopes(), "events:subscribe") {
+		app, err := c.GetApp(ctx, &pb.GetAppRequest{AppId: in.GetAppId()})
 		if err != nil {
 			return nil, err
 		}
@@ -117,21 +117,21 @@ func (c clients) setScopes(ctx context.Context, r *pb.SetAppScopesRequest, _ ...
 			return nil, fault.At("/event_subscriptions", fault.TooFewItems, "Choose at least one event, or also untick the scope to be sent events.")
 		}
 	}
-	return c.SetAppScopes(ctx, r)
+	return c.SetAppScopes(ctx, in)
 }
 
-// editSubscription takes the form with every setting, in which no ticked channel means all of them.
-func (c clients) editSubscription(ctx context.Context, r *pb.UpdateWebhookSubscriptionRequest, _ ...grpc.CallOption) (*pb.WebhookSubscriptionWithSecret, error) {
-	if len(r.GetEventTypes()) == 0 {
+// editSubscription handles the full settings form, in which no ticked channel means all channels.
+func (c clients) editSubscription(ctx context.Context, in *pb.UpdateWebhookSubscriptionRequest, _ ...grpc.CallOption) (*pb.WebhookSubscriptionWithSecret, error) {
+	if len(in.GetEventTypes()) == 0 {
 		return nil, fault.At("/event_types", fault.TooFewItems, "Choose at least one event, or pause the subscription.")
 	}
-	r.ClearChannelIds = len(r.GetChannelIds()) == 0
-	return c.UpdateWebhookSubscription(ctx, r)
+	in.ClearChannelIds = len(in.GetChannelIds()) == 0
+	return c.UpdateWebhookSubscription(ctx, in)
 }
 
-// grantOn takes a target as its kind, a space and its id, so that one list can offer channels, spaces and the instance.
-func (c clients) grantOn(ctx context.Context, r *pb.CreateGrantRequest, _ ...grpc.CallOption) (*pb.Grant, error) {
-	kind, id, _ := strings.Cut(r.GetTargetId(), " ")
-	r.TargetKind, r.TargetId = kind, optional(id)
-	return c.CreateGrant(ctx, r)
+// createGrant reads target_id as "KIND ID", so that one <select> can offer channels, spaces and the instance.
+func (c clients) createGrant(ctx context.Context, in *pb.CreateGrantRequest, _ ...grpc.CallOption) (*pb.Grant, error) {
+	kind, id, _ := strings.Cut(in.GetTargetId(), " ")
+	in.TargetKind, in.TargetId = kind, optional(id)
+	return c.CreateGrant(ctx, in)
 }

@@ -10,37 +10,36 @@ import (
 	pb "example.com/bothy/gen/bothy/v1"
 )
 
-// historySize is how many messages come at a time.
+// historySize is how many messages are loaded at a time.
 const historySize = 50
 
-// history is a run of a thread's messages, oldest first.
+// history is a contiguous range of a thread's messages, oldest first.
 type history struct {
 	Thread   string
 	Messages []*pb.Message
-	// Older is the address of the run before.
+	// Older is the URL of the preceding range, if there is one.
 	Older string
-	// Newer is set if the run stops short of the present. It is the place around which the next one lies.
+	// Newer is the thread_seq around which the following range lies, or zero if this one reaches the end.
 	Newer int64
 }
 
-// History returns the newest messages of a thread, or those that the query places: "before" or "around"
-// a thread_seq.
-func (v *visit) History(thread string) (history, error) {
+// History returns the newest messages of a thread, or those "before" or "around" the thread_seq in the query.
+func (r *request) History(thread string) (history, error) {
 	h := history{Thread: thread}
-	request := &pb.ListMessagesRequest{ThreadId: thread, Limit: new(int32(historySize))}
-	if before := v.number("before"); before > 0 {
-		request.BeforeSeq = &before
-	} else if around := v.number("around"); around > 0 {
-		t, err := v.Thread(thread)
+	in := &pb.ListMessagesRequest{ThreadId: thread, Limit: new(int32(historySize))}
+	if before := r.number("before"); before > 0 {
+		in.BeforeSeq = &before
+	} else if around := r.number("around"); around > 0 {
+		t, err := r.Thread(thread)
 		if err != nil {
 			return h, err
 		}
 		if around <= t.GetLastSeq()-historySize/2 {
 			h.Newer = around + historySize/2
-			request.BeforeSeq = &h.Newer
+			in.BeforeSeq = &h.Newer
 		}
 	}
-	response, err := v.api.ListMessages(v.ctx, request)
+	response, err := r.api.ListMessages(r.ctx, in)
 	h.Messages = response.GetItems()
 	slices.Reverse(h.Messages)
 	if response.GetNextCursor() != "" && len(h.Messages) > 0 {
@@ -49,21 +48,21 @@ func (v *visit) History(thread string) (history, error) {
 	return h, err
 }
 
-func (v *visit) number(param string) int64 {
-	n, _ := strconv.ParseInt(v.Param(param), 10, 64) // What is no number asks for nothing.
+func (r *request) number(param string) int64 {
+	n, _ := strconv.ParseInt(r.Param(param), 10, 64) // A missing or malformed value counts as zero.
 	return n
 }
 
-// findMessage is the link to a message. It holds wherever the thread has moved.
-func (v *visit) findMessage() error {
-	if err := v.identify(); err != nil {
+// findMessage serves the permanent link to a message, which stays valid when its thread moves.
+func (r *request) findMessage() error {
+	if err := r.authenticate(); err != nil {
 		return err
 	}
-	m, err := v.Message(v.ID)
+	m, err := r.Message(r.ID)
 	if err != nil {
 		return err
 	}
-	c, err := v.Channel(m.GetChannelId())
+	c, err := r.Channel(m.GetChannelId())
 	if err != nil {
 		return err
 	}
@@ -71,15 +70,15 @@ func (v *visit) findMessage() error {
 	if c.GetMainThreadId() == m.GetThreadId() {
 		page = "/channels/" + c.GetId()
 	}
-	return v.redirect(fmt.Sprintf("%s?around=%d#m-%s", page, m.GetThreadSeq(), m.GetId()))
+	return r.redirect(fmt.Sprintf("%s?around=%d#m-%s", page, m.GetThreadSeq(), m.GetId()))
 }
 
-// Parent returns the message that a thread grew from, unless there is none or it has been deleted.
-func (v *visit) Parent(t *pb.Thread) *pb.Message {
+// Parent returns the message that a thread was started from, or nil if there is none or it was deleted.
+func (r *request) Parent(t *pb.Thread) *pb.Message {
 	if t.ParentMessageId == nil {
 		return nil
 	}
-	m, _ := v.Message(t.GetParentMessageId()) // The thread is worth showing without it.
+	m, _ := r.Message(t.GetParentMessageId()) // The thread is worth showing without it.
 	return m
 }
 
@@ -90,8 +89,8 @@ func canWrite(c *pb.Channel) bool {
 
 var leadingWord = regexp.MustCompile(`^\*\*([A-Z]{2,12})\*\*`)
 
-// alertTone is the tone of the state that a machine's message begins with. People cannot raise an alert
-// by typing one.
+// alertTone returns the tone of the bold state word that begins a message. It ignores messages from people,
+// so that nobody can fake an alert by typing one.
 func alertTone(m *pb.Message) string {
 	word := leadingWord.FindStringSubmatch(m.GetContentMd())
 	if word == nil || m.GetOrigin() == "human" {
@@ -106,7 +105,7 @@ var tones = map[string][]string{
 	"bad":  {"firing", "silent", "down", "failing", "failed", "dead", "disabled", "uninstalled", "revoked", "deny"},
 }
 
-// tone gives a state its colour.
+// tone returns the CSS class that colours a state.
 func tone(state string) string {
 	for name, states := range tones {
 		if slices.Contains(states, strings.ToLower(state)) {

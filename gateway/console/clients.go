@@ -12,7 +12,7 @@ import (
 	"example.com/bothy/server/base/secret"
 )
 
-// clients is the console's only way to the core.
+// clients holds the generated clients, which are the console's only access to the core.
 type clients struct {
 	pb.AgentServiceClient
 	pb.AppServiceClient
@@ -42,17 +42,17 @@ func newClients(c grpc.ClientConnInterface) clients {
 }
 
 // rpc is a unary method of a generated client.
-type rpc[Request, Response any] = func(context.Context, Request, ...grpc.CallOption) (Response, error)
+type rpc[In, Out any] = func(context.Context, In, ...grpc.CallOption) (Out, error)
 
-// sessionKey finds the visitor's token in a context.
+// sessionKey is the context key of the user's session token.
 type sessionKey struct{}
 
-// asVisitor makes each call with the address and the session of the visitor, and no other header of theirs.
-type asVisitor struct{ grpc.ClientConnInterface }
+// sessionConn makes each call with the user's IP address and session. It forwards no other header.
+type sessionConn struct{ grpc.ClientConnInterface }
 
 // Invoke implements [grpc.ClientConnInterface]. Its errors are faults.
-func (a asVisitor) Invoke(ctx context.Context, method string, request, response any, opts ...grpc.CallOption) error {
-	if err := a.ClientConnInterface.Invoke(newCall(ctx), method, request, response, opts...); err != nil {
+func (c sessionConn) Invoke(ctx context.Context, method string, in, out any, opts ...grpc.CallOption) error {
+	if err := c.ClientConnInterface.Invoke(newCall(ctx), method, in, out, opts...); err != nil {
 		return rpcerr.Decode(err)
 	}
 	return nil
@@ -64,6 +64,6 @@ func newCall(ctx context.Context) context.Context {
 		header.Set("Authorization", "Bearer "+token.Reveal())
 	}
 	info := call.New(page.ClientIP, header, http.Header{})
-	info.CorrelationID = page.CorrelationID // The id on an error page finds the call in the log.
+	info.CorrelationID = page.CorrelationID // So that the id on an error page finds the call in the log.
 	return call.With(ctx, info)
 }

@@ -1,8 +1,8 @@
-// Package console is the web client: pages rendered on the server, and a little script.
+// Package console is the web client: server-rendered pages with a little JavaScript.
 //
-// It has no rights of its own. A page is a template that reads what it shows through the methods of a
-// visit, and a form is one RPC whose inputs are named after the fields of its request. Both call the
-// generated gRPC clients with the session in the visitor's cookie.
+// It has no privileges of its own. A page is a template that loads its data through the methods of a
+// request, and a form is one RPC whose inputs are named after the fields of its request message. Both
+// call the generated gRPC clients with the session from the user's cookie.
 package console
 
 import (
@@ -20,11 +20,11 @@ import (
 type Options struct {
 	Core   gateway.Core
 	Logger *slog.Logger
-	// PublicURL is where browsers reach the instance. With https, the cookie never travels without TLS.
+	// PublicURL is where browsers reach the instance. With https, the session cookie is marked Secure.
 	PublicURL string
 	// NotFound answers an unknown path for clients that are not browsers.
 	NotFound http.HandlerFunc
-	// FormLimit bounds a posted form.
+	// FormLimit is the maximum size of a posted form.
 	FormLimit call.Limit
 }
 
@@ -35,7 +35,7 @@ type console struct {
 	secure  bool
 }
 
-// pages maps each address to the template that fills the main part of the layout.
+// pages maps each route to the template that fills the main part of the layout.
 var pages = map[string]string{
 	"/channels/{id}":              "channel",
 	"/channels/{id}/threads":      "threads",
@@ -66,7 +66,7 @@ var pages = map[string]string{
 	"/reference":                  "reference",
 }
 
-// fragments are the parts that the script fetches into a page.
+// fragments maps each route to a template that the script fetches and inserts into a page.
 var fragments = map[string]string{
 	"/threads/{id}/history":  "history",
 	"/messages/{id}/edit":    "editor",
@@ -76,34 +76,34 @@ var fragments = map[string]string{
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; worker-src 'self'; style-src 'self'; " +
 	"img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// New returns the console. Each request must carry the [call.Info] that the edge gives it.
+// New returns the console. Each request must carry the [call.Info] that the gateway attaches.
 func New(opts Options) (http.Handler, error) {
 	public, err := url.Parse(opts.PublicURL)
 	if err != nil {
 		return nil, fmt.Errorf("server.public_url: %w", err)
 	}
-	c := &console{Options: opts, api: newClients(asVisitor{opts.Core}), secure: public.Scheme == "https"}
+	c := &console{Options: opts, api: newClients(sessionConn{opts.Core}), secure: public.Scheme == "https"}
 	c.actions = c.api.actions()
 
-	// A proxy may change Host, and an older browser sends only Origin to compare with it.
+	// Older browsers send only Origin, which is compared with Host, and a proxy may have rewritten Host.
 	origins := http.NewCrossOriginProtection()
 	if err := origins.AddTrustedOrigin(public.Scheme + "://" + public.Host); err != nil {
 		return nil, fmt.Errorf("server.public_url: %w", err)
 	}
 
-	mux, notFound := http.NewServeMux(), c.handle((*visit).notFound)
+	mux, notFound := http.NewServeMux(), c.handle((*request).notFound)
 	for route, name := range pages {
-		mux.Handle("GET "+route, c.handle(func(v *visit) error { return v.page(name) }))
+		mux.Handle("GET "+route, c.handle(func(r *request) error { return r.page(name) }))
 	}
 	for route, name := range fragments {
-		mux.Handle("GET "+route, c.handle(func(v *visit) error { return v.fragment(name) }))
+		mux.Handle("GET "+route, c.handle(func(r *request) error { return r.fragment(name) }))
 	}
-	mux.Handle("GET /{$}", c.handle((*visit).home))
-	mux.Handle("GET /sign-in", c.handle((*visit).signInPage))
-	mux.Handle("GET /messages/{id}", c.handle((*visit).findMessage))
-	mux.Handle("GET /live", c.handle((*visit).live))
-	mux.Handle("GET /static/{version}/{file}", c.handle((*visit).asset))
-	mux.Handle("POST /do/{action}", origins.Handler(c.handle((*visit).act)))
+	mux.Handle("GET /{$}", c.handle((*request).home))
+	mux.Handle("GET /sign-in", c.handle((*request).signInPage))
+	mux.Handle("GET /messages/{id}", c.handle((*request).findMessage))
+	mux.Handle("GET /live", c.handle((*request).live))
+	mux.Handle("GET /static/{version}/{file}", c.handle((*request).asset))
+	mux.Handle("POST /do/{action}", origins.Handler(c.handle((*request).handleForm)))
 	mux.Handle("/", notFound)
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -114,7 +114,7 @@ func New(opts Options) (http.Handler, error) {
 		h.Set("Cross-Origin-Opener-Policy", "same-origin")
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
 		h.Set("Cache-Control", "no-store")
-		if r.URL.Path != path.Clean(r.URL.Path) { // The mux would redirect, and so repeat a path that may hold a token.
+		if r.URL.Path != path.Clean(r.URL.Path) { // The mux would redirect, echoing a path that may contain a token.
 			notFound.ServeHTTP(w, r)
 			return
 		}

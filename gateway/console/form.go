@@ -18,9 +18,9 @@ import (
 )
 
 // readForm parses the posted form and the query. It returns tooLarge if the body has more than limit bytes.
-func (v *visit) readForm(limit int64, tooLarge error) error {
-	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
-	err := v.r.ParseForm()
+func (r *request) readForm(limit int64, tooLarge error) error {
+	r.req.Body = http.MaxBytesReader(r.w, r.req.Body, limit)
+	err := r.req.ParseForm()
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return tooLarge
 	}
@@ -77,7 +77,7 @@ func blankValue(name string, field protoreflect.FieldDescriptor) (text string, s
 	switch {
 	case field.IsList(), strings.Contains(name, "."): // It must not add an element or create an optional message.
 		return "", false
-	case protoform.Holds(field, protoform.Duration): // The inverse of [formatSpan].
+	case protoform.Holds(field, protoform.Duration): // The inverse of [formatDuration].
 		return "0", true
 	case field.Kind() == protoreflect.StringKind: // A blank id is a <select> with nothing chosen.
 		return "", !strings.HasSuffix(name, "_id")
@@ -85,8 +85,8 @@ func blankValue(name string, field protoreflect.FieldDescriptor) (text string, s
 	return "", false
 }
 
-// formatSpan returns the value of a duration input. Zero is blank, so that the placeholder shows.
-func formatSpan(d *durationpb.Duration) string {
+// formatDuration returns the value of a duration input. Zero is blank, so that the placeholder shows.
+func formatDuration(d *durationpb.Duration) string {
 	if d.AsDuration() == 0 {
 		return ""
 	}

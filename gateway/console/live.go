@@ -12,71 +12,71 @@ import (
 	"example.com/bothy/server/base/fault/rpcerr"
 )
 
-var errReaderGone = fault.Busy("The reader has gone.", nil)
+var errClientGone = fault.Busy("The client has disconnected.", nil)
 
 // batch is one server-sent event.
 type batch struct {
 	// Seq is where to resume.
 	Seq     int64    `json:"seq"`
 	Changes []change `json:"changes,omitempty"`
-	// End is why the stream ends here.
+	// End is set on the last batch, and says why the stream ends.
 	End fault.Code `json:"end,omitempty"`
 }
 
-// change is an event as a page needs it.
+// change is the part of an event that a page needs.
 type change struct {
 	Seq     int64  `json:"seq"`
 	Type    string `json:"type"`
 	Channel string `json:"channel"`
 	Thread  string `json:"thread,omitempty"`
-	// Message is the one that changed, that a thread grew from, or that a run is about.
+	// Message is the id of the message that changed, that a thread started from, or that a run is about.
 	Message   string `json:"message,omitempty"`
 	ThreadSeq int64  `json:"threadSeq,omitempty"`
 	Author    string `json:"author,omitempty"`
-	// HTML is the message, or the state of its run. Only a channel that some tab shows is rendered.
+	// HTML is the rendered message or run state. Messages are rendered only for channels that a tab shows.
 	HTML template.HTML `json:"html,omitempty"`
 }
 
-// newestSeq reads the first batch of a stream, which has no events.
-func (v *visit) newestSeq() (int64, error) {
-	for first, err := range v.Core.WatchEvents(newCall(v.ctx), &pb.WatchEventsRequest{}) {
+// newestSeq returns the event log's position, which the empty first batch of a stream carries.
+func (r *request) newestSeq() (int64, error) {
+	for first, err := range r.Core.WatchEvents(newCall(r.ctx), &pb.WatchEventsRequest{}) {
 		if err != nil {
 			return 0, rpcerr.Decode(err)
 		}
 		return first.GetSeq(), nil
 	}
-	return 0, errReaderGone
+	return 0, errClientGone
 }
 
-// live streams what follows the query's "after". It renders from the events alone, so a busy channel
-// draws nothing more on the visitor's rate limit than a quiet one.
-func (v *visit) live() error {
-	err := v.identify()
-	out := gateway.StartEventStream(v.w)
+// live streams the changes after the query's "after". It renders from the events without further calls, so a
+// busy channel uses no more of the user's rate limit than a quiet one.
+func (r *request) live() error {
+	err := r.authenticate()
+	out := gateway.StartEventStream(r.w)
 	send := func(b batch) error {
-		data, _ := json.Marshal(b) // It holds only strings and numbers.
+		data, _ := json.Marshal(b) // Strings and numbers cannot fail to marshal.
 		if out.Write(fmt.Appendf(nil, "data: %s\n\n", data)) != nil {
-			return errReaderGone
+			return errClientGone
 		}
 		return nil
 	}
 	if err == nil {
-		err = v.relay(send)
+		err = r.streamChanges(send)
 	}
-	_ = send(batch{End: v.faultOf(err).Code})
+	_ = send(batch{End: r.faultOf(err).Code})
 	return nil
 }
 
-// relay returns why it ended.
-func (v *visit) relay(send func(batch) error) error {
-	shown := v.r.URL.Query()["channel"]
-	for events, err := range v.Core.WatchEvents(newCall(v.ctx), &pb.WatchEventsRequest{After: new(v.number("after"))}) {
+// streamChanges sends batches until the stream ends, and always returns the reason.
+func (r *request) streamChanges(send func(batch) error) error {
+	shown := r.req.URL.Query()["channel"]
+	for events, err := range r.Core.WatchEvents(newCall(r.ctx), &pb.WatchEventsRequest{After: new(r.number("after"))}) {
 		if err != nil {
 			return rpcerr.Decode(err)
 		}
 		b := batch{Seq: events.GetSeq()}
 		for _, e := range events.GetItems() {
-			c, err := v.changeOf(e, slices.Contains(shown, e.GetScope().GetChannelId()))
+			c, err := r.changeOf(e, slices.Contains(shown, e.GetScope().GetChannelId()))
 			if err != nil {
 				return err
 			}
@@ -86,10 +86,10 @@ func (v *visit) relay(send func(batch) error) error {
 			return err
 		}
 	}
-	return errReaderGone
+	return errClientGone
 }
 
-func (v *visit) changeOf(e *pb.Event, shown bool) (c change, err error) {
+func (r *request) changeOf(e *pb.Event, shown bool) (c change, err error) {
 	c = change{Seq: e.GetSeq(), Type: e.GetType(), Channel: e.GetScope().GetChannelId(), Thread: e.GetScope().GetThreadId()}
 	switch p := e.GetPayload(); {
 	case p.GetRun() != nil:
@@ -101,7 +101,7 @@ func (v *visit) changeOf(e *pb.Event, shown bool) (c change, err error) {
 		m := p.GetMessage()
 		c.Message, c.ThreadSeq, c.Author = m.GetId(), m.GetThreadSeq(), m.GetAuthor().GetId()
 		if shown && m.DeletedAt == nil && m.GetContentMd() != "" {
-			c.HTML, err = render("message", v.With(m))
+			c.HTML, err = render("message", r.With(m))
 		}
 	}
 	return c, err

@@ -4,22 +4,22 @@ import (
 	"cmp"
 )
 
-// link is something that has a name and a page.
+// link is a name with the URL of its page.
 type link struct{ Name, URL string }
 
 var principalPages = map[string]string{"user": "/people/", "app": "/apps/", "agent": "/agents/"}
 
-// Named finds the channel, space or principal with an id. Anything else has neither name nor page.
-func (v *visit) Named(id string) (link, error) {
-	channels, errChannels := v.Channels()
-	spaces, errSpaces := v.Spaces()
+// Named returns the link to the channel, space or principal with an id, or a zero link for any other id.
+func (r *request) Named(id string) (link, error) {
+	channels, errChannels := r.Channels()
+	spaces, errSpaces := r.Spaces()
 	if c, ok := find(channels, id); ok {
 		return link{"#" + c.GetName(), "/channels/" + id}, nil
 	}
 	if s, ok := find(spaces, id); ok {
 		return link{s.GetName(), "/spaces/" + id}, nil
 	}
-	principals, err := v.Principals()
+	principals, err := r.Principals()
 	if p, ok := find(principals, id); ok {
 		return link{p.GetDisplayName(), principalPages[p.GetKind()] + id}, nil
 	}

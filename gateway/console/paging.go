@@ -5,7 +5,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// list is the answer of every list RPC.
+// list is the response of every list RPC.
 type list[Item any] interface {
 	GetItems() []Item
 	GetNextCursor() string
@@ -14,36 +14,36 @@ type list[Item any] interface {
 // listing is one page of a list.
 type listing[Item any] struct {
 	Items []Item
-	// First and Next lead to other pages, where there are such.
+	// First and Next are the URLs of those pages, or empty.
 	First, Next string
 }
 
 const (
 	pageSize    = 25
-	largestPage = 200
+	maxPageSize = 200
 )
 
-func turnTo(request proto.Message, cursor string, limit int32) {
-	m := request.ProtoReflect()
+func setPage(in proto.Message, cursor string, limit int32) {
+	m := in.ProtoReflect()
 	m.Set(m.Descriptor().Fields().ByName("cursor"), protoreflect.ValueOfString(cursor))
 	m.Set(m.Descriptor().Fields().ByName("limit"), protoreflect.ValueOfInt32(limit))
 }
 
-// paged returns the page that the address names. The rest of its query is the list's filter.
-func paged[Item any, Request proto.Message, Response list[Item]](v *visit, call rpc[Request, Response], request Request) (listing[Item], error) {
-	query := v.r.URL.Query()
+// listPage returns the page at the query's cursor. The other query parameters filter the list.
+func listPage[Item any, In proto.Message, Out list[Item]](r *request, call rpc[In, Out], in In) (listing[Item], error) {
+	query := r.req.URL.Query()
 	for name := range query {
 		if query.Get(name) == "" {
 			query.Del(name)
 		}
 	}
-	fixed := proto.Clone(request)
-	if err := fill(request, query); err != nil {
+	fixed := proto.Clone(in)
+	if err := fill(in, query); err != nil {
 		return listing[Item]{}, err
 	}
-	proto.Merge(request, fixed) // The query cannot change whose list it is.
-	turnTo(request, query.Get("cursor"), pageSize)
-	response, err := call(v.ctx, request)
+	proto.Merge(in, fixed) // The query may not override what the caller set.
+	setPage(in, query.Get("cursor"), pageSize)
+	response, err := call(r.ctx, in)
 	page := listing[Item]{Items: response.GetItems()}
 	if query.Has("cursor") {
 		query.Del("cursor")
@@ -56,12 +56,12 @@ func paged[Item any, Request proto.Message, Response list[Item]](v *visit, call 
 	return page, err
 }
 
-// all returns a whole list, for those that people write and that so stay short.
-func all[Item any, Request proto.Message, Response list[Item]](v *visit, call rpc[Request, Response], request Request) ([]Item, error) {
+// listAll returns every page of a list. It is for lists that people maintain by hand, which stay short.
+func listAll[Item any, In proto.Message, Out list[Item]](r *request, call rpc[In, Out], in In) ([]Item, error) {
 	items := []Item{}
 	for cursor := ""; ; {
-		turnTo(request, cursor, largestPage)
-		response, err := call(v.ctx, request)
+		setPage(in, cursor, maxPageSize)
+		response, err := call(r.ctx, in)
 		if err != nil {
 			return nil, err
 		}
@@ -72,10 +72,10 @@ func all[Item any, Request proto.Message, Response list[Item]](v *visit, call rp
 	}
 }
 
-// kept is [all] for a list that a page needs in several places.
-func kept[Item any, Request proto.Message, Response list[Item]](items *[]Item, v *visit, call rpc[Request, Response], request Request) (_ []Item, err error) {
+// listOnce is [listAll] with the result cached in items, for a list that one page uses several times.
+func listOnce[Item any, In proto.Message, Out list[Item]](items *[]Item, r *request, call rpc[In, Out], in In) (_ []Item, err error) {
 	if *items == nil {
-		*items, err = all(v, call, request)
+		*items, err = listAll(r, call, in)
 	}
 	return *items, err
 }

@@ -7,14 +7,14 @@ import (
 	"strings"
 )
 
-// recipe is how one kind of sender is pointed at a webhook. A test holds it to docs/senders.md and
-// docs/templates.md, so it has their placeholders.
+// recipe is the setup instructions for one kind of sender. A test keeps it equal to docs/senders.md and
+// docs/templates.md, so it uses their placeholders.
 type recipe struct {
 	ID, Name, About string
 	// Steps says where the URL or the lines go.
 	Steps string
 	Lines string
-	// Bearer is set if the sender takes the token apart from the URL.
+	// Bearer is set if the sender passes the token in a header instead of the URL.
 	Bearer      bool
 	GroupAlerts bool
 	Template    string
@@ -131,7 +131,7 @@ func (r recipe) For(webhookURL string) (string, error) {
 		return "", err
 	}
 	pairs := []string{"$URL", webhookURL, exampleAddress, u.Host + path.Dir(u.Path), "{token}", r.Token(webhookURL)}
-	if u.Scheme == "http" { // Each tool has a scheme of its own for a server without TLS.
+	if u.Scheme == "http" { // Each tool has its own scheme for a server without TLS.
 		pairs = append(pairs, "url: https://", "url: http://", "jsons://", "json://", "generic://", "generic+http://")
 	}
 	return strings.NewReplacer(pairs...).Replace(r.Lines), nil

@@ -12,7 +12,7 @@ import (
 	"example.com/bothy/gen/openapi"
 )
 
-// reference is as much of the OpenAPI document as the page shows.
+// reference is the part of the OpenAPI document that the page shows.
 type reference struct {
 	Info struct{ Description string }
 	Tags []struct{ Name, Description string }
@@ -45,7 +45,7 @@ type apiPart struct {
 type schema struct {
 	Ref                 string `json:"$ref"`
 	Format, Description string
-	// Type is a word or a list of them.
+	// Type is a string or an array of strings.
 	Type                json.RawMessage
 	Enum, Required      []string
 	Properties          map[string]schema
@@ -53,13 +53,13 @@ type schema struct {
 	AllOf, AnyOf, OneOf []schema
 }
 
-// Reference reads the document anew each time, which keeps it out of an idle server's memory.
-func (*visit) Reference() (r reference, err error) {
+// Reference parses the document on every call, to keep it out of an idle server's memory.
+func (*request) Reference() (r reference, err error) {
 	err = json.Unmarshal(openapi.Document, &r)
 	return r, err
 }
 
-// Operations returns those with a tag, or without one the deliveries that Bothy sends.
+// Operations returns the operations with a tag. For an empty tag it returns the webhooks that Bothy sends.
 func (r reference) Operations(tag string) []operation {
 	paths := r.Paths
 	if tag == "" {
@@ -77,7 +77,7 @@ func (r reference) Operations(tag string) []operation {
 	return found
 }
 
-// Part follows a reference.
+// Part resolves the $ref of p, if it has one.
 func (r reference) Part(p apiPart) apiPart {
 	c := r.Components
 	kind, name := path.Split(p.Ref)
@@ -96,7 +96,7 @@ func (p apiPart) Body() schema {
 	return p.Content["application/json"].Schema
 }
 
-// Resolved follows a reference.
+// Resolved resolves the $ref of s, if it has one.
 func (r reference) Resolved(s schema) schema {
 	if shared, ok := r.Components.Schemas[path.Base(s.Ref)]; ok {
 		return shared
@@ -104,21 +104,21 @@ func (r reference) Resolved(s schema) schema {
 	return s
 }
 
-// Name is that of the shared schema that s refers to.
+// Name returns the name of the schema that s refers to.
 func (s schema) Name() string {
 	return strings.TrimPrefix(s.Ref, "#/components/schemas/")
 }
 
-// Choices returns the schemas of which a value fits one.
+// Choices returns the alternatives of anyOf and oneOf.
 func (s schema) Choices() []schema { return slices.Concat(s.AnyOf, s.OneOf) }
 
-// Kind is a word for a plain type.
+// Kind returns the format or type of a scalar schema.
 func (s schema) Kind() string {
 	words := strings.FieldsFunc(string(s.Type), func(r rune) bool { return !unicode.IsLetter(r) })
 	return cmp.Or(s.Format, strings.Join(words, " or "))
 }
 
-// shortName leaves out what every schema or tag has in its name.
+// shortName drops the package prefix and the Service suffix.
 func shortName(name string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(name, "bothy.v1."), "Service")
 }

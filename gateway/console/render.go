@@ -26,12 +26,13 @@ import (
 //go:embed templates static
 var files embed.FS
 
-// templates are parsed at the first page, so that a server whose console nobody opens pays nothing.
+// templates are parsed on first use, which saves memory on a server whose console nobody opens.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"alertTone":  alertTone,
 		"asset":      func(file string) string { return "/static/" + assetVersion() + "/" + file },
 		"canWrite":   canWrite,
+		"duration":   formatDuration,
 		"eventTypes": func() []string { return words.As[string](eventtype.Subscribable) },
 		"excerpt":    markdown.Excerpt,
 		"has":        slices.Contains[[]string],
@@ -47,7 +48,6 @@ var templates = sync.OnceValue(func() *template.Template {
 		"recipe":     recipeOf,
 		"recipes":    func() []recipe { return recipes },
 		"short":      shortName,
-		"span":       formatSpan,
 		"tone":       tone,
 		"trimSuffix": strings.TrimSuffix,
 		"when":       when,
@@ -61,16 +61,16 @@ func render(name string, dot any) (template.HTML, error) {
 	return template.HTML(strings.TrimSpace(out.String())), err
 }
 
-// part is the dot of a template that shows one value and also needs the visit.
-type part struct {
-	V  *visit
-	It any
+// partialData is the data of a partial template that needs both a value and the request.
+type partialData struct {
+	Req   *request
+	Value any
 }
 
-// With pairs a value with the visit, because a template takes only one argument.
-func (v *visit) With(it any) part { return part{v, it} }
+// With pairs a value with the request, because a template takes only one argument.
+func (r *request) With(value any) partialData { return partialData{r, value} }
 
-// assetVersion changes with any static file, so that browsers may keep them for good.
+// assetVersion is a hash of all static files. It is part of their URLs, so browsers can cache them forever.
 var assetVersion = sync.OnceValue(func() string {
 	sum := sha256.New()
 	names, _ := fs.Glob(files, "static/*") // Embedded files cannot fail to be read.
@@ -81,16 +81,17 @@ var assetVersion = sync.OnceValue(func() string {
 	return hex.EncodeToString(sum.Sum(nil)[:6])
 })
 
-// asset also serves a page of another version, as during a rolling upgrade, but not to be kept.
-func (v *visit) asset() error {
-	name := "static/" + v.r.PathValue("file")
+// asset serves a static file. During a rolling upgrade a page may ask for another version; it then gets
+// this one, uncached.
+func (r *request) asset() error {
+	name := "static/" + r.req.PathValue("file")
 	if _, err := fs.Stat(files, name); err != nil {
-		return v.notFound()
+		return r.notFound()
 	}
-	if v.r.PathValue("version") == assetVersion() {
-		v.w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	if r.req.PathValue("version") == assetVersion() {
+		r.w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 	}
-	http.ServeFileFS(v.w, v.r, files, name)
+	http.ServeFileFS(r.w, r.req, files, name)
 	return nil
 }
 
@@ -99,7 +100,7 @@ func icon(name string) template.HTML {
 	return template.HTML(`<svg class="icon" aria-hidden="true"><use href="#i-` + template.HTMLEscapeString(name) + `"/></svg>`)
 }
 
-// when writes a time in UTC, which the script turns into the reader's.
+// when renders a time in UTC. The script converts it to the browser's zone.
 func when(t *timestamppb.Timestamp) template.HTML {
 	if t == nil {
 		return "never"
@@ -117,7 +118,7 @@ func initial(name string) string {
 	return "?"
 }
 
-// hostOf is the part of an address that says who receives. The rest may be a secret, or a disguise.
+// hostOf returns only the host of a URL. The rest may hold a secret, or be crafted to look like another host.
 func hostOf(address string) string {
 	if u, err := url.Parse(address); err == nil && u.Host != "" {
 		return u.Host

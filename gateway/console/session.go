@@ -10,13 +10,13 @@ import (
 	"example.com/bothy/server/base/fault"
 )
 
-// errSignedOut has a reason so that the script can tell it from a wrong password.
+// errSignedOut has a reason so that it can be told apart from a wrong password.
 var errSignedOut = &fault.Error{
 	Code: fault.Unauthenticated, Reason: "signed_out",
 	Detail: "You are signed out. Sign in again in another tab, and what you typed here stays.",
 }
 
-// cookieName has, over TLS, the prefix that keeps a neighbouring host from setting the cookie.
+// cookieName uses the __Host- prefix over TLS, which stops a sibling subdomain from setting the cookie.
 func (c *console) cookieName() string {
 	if c.secure {
 		return "__Host-bothy_session"
@@ -24,65 +24,68 @@ func (c *console) cookieName() string {
 	return "bothy_session"
 }
 
-// setCookie uses Lax, so that a link to a message works from a pager or a mail. No GET changes anything.
-func (v *visit) setCookie(c http.Cookie) {
-	c.Name, c.Path, c.HttpOnly, c.Secure, c.SameSite = v.cookieName(), "/", true, v.secure, http.SameSiteLaxMode
-	http.SetCookie(v.w, &c)
+// setCookie uses SameSite=Lax so that links from a pager or an email work. That is safe because no GET
+// changes anything.
+func (r *request) setCookie(c http.Cookie) {
+	c.Name, c.Path, c.HttpOnly, c.Secure, c.SameSite = r.cookieName(), "/", true, r.secure, http.SameSiteLaxMode
+	http.SetCookie(r.w, &c)
 }
 
-// endSession drops a dead cookie, which would draw on rl.public_auth with every request.
-func (v *visit) endSession() {
-	if v.cookie(v.cookieName()) != "" {
-		v.setCookie(http.Cookie{MaxAge: -1})
+// clearCookie removes the cookie of a session that has ended. Left in place, it would count against
+// rl.public_auth on every request.
+func (r *request) clearCookie() {
+	if r.cookie(r.cookieName()) != "" {
+		r.setCookie(http.Cookie{MaxAge: -1})
 	}
 }
 
-// identify sets Me.
-func (v *visit) identify() (err error) {
-	if v.Me != nil {
+// authenticate checks the session and sets Me.
+func (r *request) authenticate() (err error) {
+	if r.Me != nil {
 		return nil
 	}
-	if v.cookie(v.cookieName()) == "" {
+	if r.cookie(r.cookieName()) == "" {
 		return errSignedOut
 	}
-	if v.Me, err = v.api.GetMe(v.ctx, &pb.GetMeRequest{}); fault.Is(err, fault.Unauthenticated) {
-		v.endSession()
+	if r.Me, err = r.api.GetMe(r.ctx, &pb.GetMeRequest{}); fault.Is(err, fault.Unauthenticated) {
+		r.clearCookie()
 		return errSignedOut
 	}
 	return err
 }
 
-func (v *visit) signInPage() error {
-	if v.identify() == nil {
-		return v.redirect(v.Next())
+func (r *request) signInPage() error {
+	if r.authenticate() == nil {
+		return r.redirect(r.Next())
 	}
-	return v.write(http.StatusOK, "sign in")
+	return r.write(http.StatusOK, "sign in")
 }
 
-var ownPath = regexp.MustCompile(`^(/[a-z0-9-]+)+$`)
+var localPath = regexp.MustCompile(`^(/[a-z0-9-]+)+$`)
 
-// Next is where to go after signing in. It never leaves the console.
-func (v *visit) Next() string {
-	if next := v.Param("next"); ownPath.MatchString(next) {
+// Next returns where to go after signing in. It is always a local path, to prevent an open redirect.
+func (r *request) Next() string {
+	if next := r.Param("next"); localPath.MatchString(next) {
 		return next
 	}
 	return "/"
 }
 
-// signIn keeps the token from the script: only the cookie has it.
-func signIn(v *visit) (proto.Message, error) {
-	session, err := submit(v, v.api.CreateSession)
+// signIn puts the token only in the HttpOnly cookie, so that scripts never see it.
+func signIn(r *request) (proto.Message, error) {
+	session, err := submit(r, r.api.CreateSession)
 	if err != nil {
 		return nil, err
 	}
-	v.setCookie(http.Cookie{Value: session.GetToken(), Expires: session.GetExpiresAt().AsTime()})
+	r.setCookie(http.Cookie{Value: session.GetToken(), Expires: session.GetExpiresAt().AsTime()})
 	return session.GetUser(), nil
 }
 
-func signOut(v *visit) (proto.Message, error) {
-	done, err := submit(v, v.api.DeleteSession)
+// signOut keeps the cookie if the server has not ended the session, so that the user sees the error and can retry.
+func signOut(r *request) (proto.Message, error) {
+	done, err := submit(r, r.api.DeleteSession)
 	if err == nil {
-		v.endSession()
+		r.clearCookie()
 	}
 	return done, err
 }

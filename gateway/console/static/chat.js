@@ -1,13 +1,13 @@
 // The messages of a page: live changes, history, folding and editing.
 import { follow } from "./live.js";
-import { $, $$, load, on, paced, parse, renew, toast } from "./page.js";
+import { $, $$, load, on, throttle, parse, refresh, toast } from "./page.js";
 
 const log = $("#log");
 const scroll = $("#scroll");
 const composer = $("#composer textarea");
 const { channel, me } = document.body.dataset;
-// A page that is left open on a busy channel keeps this many messages.
-const kept = 400;
+// Limits the memory of a page that is left open on a busy channel.
+const maxMessages = 400;
 
 const seqOf = (message) => Number(message.dataset.seq);
 const byId = (id) => document.getElementById(`m-${id}`);
@@ -16,10 +16,10 @@ const toEnd = () => (scroll.scrollTop = scroll.scrollHeight);
 const dayOf = new Intl.DateTimeFormat(undefined, { dateStyle: "full" }).format;
 const days = new WeakMap();
 const newButton = (className, textContent) => Object.assign(document.createElement("button"), { type: "button", className, textContent });
-const renewThreads = paced(3000, () => renew(["threads"]));
+const refreshThreads = throttle(3000, () => refresh(["threads"]));
 
-// tidy marks where a day begins, and offers to unfold what is too long.
-function tidy() {
+// decorate adds day separators, and a "Show all" button to long messages.
+function decorate() {
   let previous;
   for (const message of $$("#log > .message")) {
     if (!days.has(message)) days.set(message, dayOf(new Date($("time", message).dateTime)));
@@ -34,21 +34,21 @@ function tidy() {
   }
 }
 
-// steady changes the log without moving what the reader is looking at.
-function steady(change) {
+// preservingScroll runs change and keeps the message that the user is reading in place.
+function preservingScroll(change) {
   const following = isFollowing();
   const top = scroll.getBoundingClientRect().top;
   const anchor = $$(".message", log).find((message) => message.getBoundingClientRect().bottom > top);
   const before = anchor?.getBoundingClientRect().top;
   change(following);
-  tidy();
+  decorate();
   if (following) toEnd();
   else if (anchor?.isConnected) scroll.scrollTop += anchor.getBoundingClientRect().top - before;
 }
 
 function replace(old, fresh) {
   if (Number(fresh.dataset.version) <= Number(old.dataset.version)) return;
-  $(".replies", fresh).replaceWith($(".replies", old)); // Events do not know of them.
+  $(".replies", fresh).replaceWith($(".replies", old)); // Events carry no reply count.
   const editor = $(".editor", old);
   if (editor) fresh.append(editor);
   const unfolded = $(".body.open", old);
@@ -72,8 +72,8 @@ function insert(message) {
 
 function trim() {
   const messages = $$(".message", log);
-  if (messages.length <= kept || $(".editor", log)) return;
-  const first = messages.at(-kept);
+  if (messages.length <= maxMessages || $(".editor", log)) return;
+  const first = messages.at(-maxMessages);
   while (first.previousSibling) first.previousSibling.remove();
   const older = newButton("older", "Older messages");
   older.dataset.older = `/threads/${log.dataset.thread}/history?before=${seqOf(first)}`;
@@ -98,28 +98,28 @@ function applyToLog({ type, thread, message, threadSeq, html }, following) {
     insert(parse(html).firstElementChild);
     if (following) return;
     $("#latest").hidden = false;
-    if (log.childElementCount > 5 * kept) log.dataset.past = ""; // The reader is far behind. "New messages" loads afresh.
+    if (log.childElementCount > 5 * maxMessages) log.dataset.past = ""; // Stop appending for a user who is far behind. "New messages" reloads.
   } else if (type === "message.updated" && shown && html) replace(shown, parse(html).firstElementChild);
   else if (type === "message.deleted") shown?.remove();
   else if (type === "thread.created" && shown) countReplies($(".replies", shown), thread, 0);
   else if (type === "thread.moved" && here) location.reload();
-  else if (type === "thread.updated" && here) renew(["thread-head"]);
+  else if (type === "thread.updated" && here) refresh(["thread-head"]);
   else if (type === "run.state_changed" && shown) $(".run", shown).replaceChildren(parse(html));
 }
 
 follow((changes) => {
   const own = changes.filter((change) => change.channel === channel || change.type === "thread.moved");
   if (!own.length) return;
-  if ($("#threads")) renewThreads();
+  if ($("#threads")) refreshThreads();
   const slot = $("[data-first-from][hidden]");
   const first = slot && own.find(({ author, html }) => html && author === slot.dataset.firstFrom);
   if (first) {
     slot.replaceChildren(parse(first.html));
     slot.hidden = false;
-    tidy();
+    decorate();
   }
   if (!log) return;
-  steady((following) => {
+  preservingScroll((following) => {
     for (const change of own) applyToLog(change, following);
     if (following) trim();
   });
@@ -132,8 +132,8 @@ async function loadOlder(button) {
   button.disabled = false;
   if (!older || !button.isConnected) return;
   nearTop.unobserve(button);
-  log.ariaLive = "off"; // History is not news to read out.
-  steady(() => button.replaceWith(older));
+  log.ariaLive = "off"; // Screen readers should not announce old messages.
+  preservingScroll(() => button.replaceWith(older));
   setTimeout(() => (log.ariaLive = null), 500);
   $$(".older").forEach((next) => nearTop.observe(next));
 }
@@ -160,7 +160,7 @@ async function edit(button) {
   const message = button.closest(".message");
   const editor = await load(button.dataset.edit);
   if (!editor) return toast("The message cannot be edited now. Reload the page.");
-  if (!$(".editor", message)) steady(() => message.append(editor));
+  if (!$(".editor", message)) preservingScroll(() => message.append(editor));
   const text = $("textarea", message);
   text.focus();
   text.selectionStart = text.value.length;
@@ -174,22 +174,22 @@ function closeEditor(editor) {
 on("click", "[data-edit]", edit);
 on("click", ".editor [data-cancel]", (button) => closeEditor(button.form));
 on("keydown", ".editor", (editor, { key }) => key === "Escape" && closeEditor(editor));
-on("answered", ".editor", (editor, { detail }) => {
+on("succeeded", ".editor", (editor, { detail }) => {
   const message = editor.closest(".message");
   closeEditor(editor);
-  steady(() => replace(message, parse(detail.html).firstElementChild));
+  preservingScroll(() => replace(message, parse(detail.html).firstElementChild));
 });
-on("answered", ".if-delete", (form) => steady(() => form.closest(".message").remove()));
+on("succeeded", ".if-delete", (form) => preservingScroll(() => form.closest(".message").remove()));
 
-// A draft outlasts a reload, and a sign-in in between.
+// A draft survives a reload, and signing in again.
 const draft = `draft ${me} ${log?.dataset.thread}`;
 on("input", "#composer", () => sessionStorage.setItem(draft, composer.value));
-on("answered", "#composer", (_, { detail }) => {
+on("succeeded", "#composer", (_, { detail }) => {
   const sent = detail.values.get("content_md");
-  if (composer.value.startsWith(sent)) composer.value = composer.value.slice(sent.length); // Typing may have gone on.
+  if (composer.value.startsWith(sent)) composer.value = composer.value.slice(sent.length); // The user may have kept typing.
   sessionStorage.setItem(draft, composer.value);
   if ("past" in log.dataset) return location.assign(location.pathname);
-  steady(() => insert(parse(detail.html).firstElementChild));
+  preservingScroll(() => insert(parse(detail.html).firstElementChild));
   toEnd();
 });
 on("keydown", "#composer textarea", ({ value }, { key }) => {
@@ -197,7 +197,7 @@ on("keydown", "#composer textarea", ({ value }, { key }) => {
   if (last) edit(last);
 });
 
-tidy();
+decorate();
 if (log) {
   if (composer) composer.value ||= sessionStorage.getItem(draft) ?? "";
   const linked = document.getElementById(location.hash.slice(1));
@@ -212,7 +212,7 @@ if (log) {
     if (following) $("#latest").hidden = true;
   });
   new ResizeObserver(() => {
-    tidy();
+    decorate();
     if (following) toEnd();
   }).observe(scroll);
   $$(".older").forEach((older) => nearTop.observe(older));

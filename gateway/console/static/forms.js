@@ -1,12 +1,12 @@
-// Sends every form that posts to /do/. The page stays where it is, so a refusal loses nothing.
+// Submits every form whose action is under /do/ with fetch, so that an error loses nothing that was typed.
 //
-// A form, or the button that submits it, says what follows a success:
-//   data-go="/apps/{id}"  go there, with members of the answer filled in
-//   data-into="id"        show the answer's HTML in that element
-//   data-stay             nothing; a listener for "answered" takes over
-//   otherwise             renew the page, with the answer's HTML in a dialog and data-done as a notice
-// data-confirm asks first. data-once names the field for an id that makes a retry harmless.
-import { $, $$, on, parse, renew, toast } from "./page.js";
+// Attributes of the form, or of its submit button, say what follows a success:
+//   data-go="/apps/{id}"  navigate there, with fields of the response filled in
+//   data-into="id"        show the response's HTML in that element
+//   data-stay             nothing; a listener for "succeeded" takes over
+//   otherwise             refresh the page, and show the response's HTML in a dialog or data-done as a toast
+// data-confirm asks first. data-once names the field for an idempotency id, which makes a retry harmless.
+import { $, $$, on, parse, refresh, toast } from "./page.js";
 
 async function post(url, values) {
   try {
@@ -54,15 +54,15 @@ function errorOf(text) {
   return Object.assign(document.createElement("p"), { id: `error-${++errorCount}`, className: "error", role: "alert", textContent: text[0].toUpperCase() + text.slice(1) });
 }
 
-// showErrors puts each defect beside the field that its pointer names or lies within. It returns the first such field.
+// showErrors puts each error beside the field that its JSON pointer refers to, and returns the first such field.
 function showErrors(forms, { detail, errors }) {
   const fields = forms.flatMap((form) => $$("[name]:not([type=hidden], [hidden])", form));
   let first;
-  for (const defect of errors ?? [{ pointer: "", detail }]) {
-    const path = defect.pointer.slice(1).replaceAll("/", ".");
+  for (const problem of errors ?? [{ pointer: "", detail }]) {
+    const path = problem.pointer.slice(1).replaceAll("/", ".");
     const field = fields.find(({ name }) => path === name || path.startsWith(`${name}.`) || name.startsWith(`${path}.`));
     const inner = path.slice(field?.name.length ?? 0).replace(/^\.|\.?\d+$/g, "");
-    const error = errorOf(inner ? `At ${inner}: ${defect.detail}` : defect.detail);
+    const error = errorOf(inner ? `At ${inner}: ${problem.detail}` : problem.detail);
     if (field) {
       field.setAttribute("aria-invalid", "true");
       field.setAttribute("aria-errormessage", error.id);
@@ -86,33 +86,33 @@ async function submit(form, button) {
   const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
   const values = valuesOf(form);
   clearErrors(form);
-  let outcome = await post(url, values);
-  if (outcome.code === "step_up_required") {
+  let result = await post(url, values);
+  if (result.code === "step_up_required") {
     if (!(await ask($("#step-up")))) return;
-    outcome = await post(url, values);
+    result = await post(url, values);
   }
-  if (outcome.reason === "totp_required") {
+  if (result.reason === "totp_required") {
     $("[data-totp]", form).hidden = false;
     return $("[data-totp] input", form).focus();
   }
-  if (outcome.code) return showErrors([form], outcome)?.focus();
+  if (result.code) return showErrors([form], result)?.focus();
 
   delete form.dataset.typed;
   delete form.dataset.attempt;
-  form.dispatchEvent(new CustomEvent("answered", { bubbles: true, detail: { ...outcome, values } }));
+  form.dispatchEvent(new CustomEvent("succeeded", { bubbles: true, detail: { ...result, values } }));
   if (then.go) {
-    location.assign(then.go.replace(/{(.+?)}/g, (_, path) => path.split(".").reduce((value, name) => value[name], outcome.answer)));
-    await new Promise((resolve) => addEventListener("pageshow", resolve, { once: true })); // Busy until the page has gone.
+    location.assign(then.go.replace(/{(.+?)}/g, (_, path) => path.split(".").reduce((value, name) => value[name], result.response)));
+    await new Promise((resolve) => addEventListener("pageshow", resolve, { once: true })); // Stay busy during navigation, to prevent a second submit.
   } else if (then.into) {
     const target = document.getElementById(then.into);
-    target.replaceChildren(parse(outcome.html));
+    target.replaceChildren(parse(result.html));
     target.tabIndex = -1;
     target.focus();
   } else if (!("stay" in then)) {
     form.closest("dialog")?.close();
-    await renew(["main", "sidebar", "notices"]);
-    if (outcome.html) {
-      $("#result > div").replaceChildren(parse(outcome.html));
+    await refresh(["main", "sidebar", "notices"]);
+    if (result.html) {
+      $("#result > div").replaceChildren(parse(result.html));
       $("#result").showModal();
     } else if (then.done) toast(then.done);
   }
@@ -131,8 +131,8 @@ on("submit", "form[action^='/do/']", async (form, event) => {
 
 on("input", "form", (form, { target }) => {
   form.dataset.typed = "";
-  delete form.dataset.attempt; // Other text is another message.
-  if (!target.closest("[data-review]")) $("[data-review]", form)?.replaceChildren(); // It no longer says what would be agreed to.
+  delete form.dataset.attempt; // Edited text is a new message, not a retry.
+  if (!target.closest("[data-review]")) $("[data-review]", form)?.replaceChildren(); // The review is out of date.
   const preview = $("[data-preview-of]");
   if (preview && (form === preview || form.getAttribute("id") === preview.dataset.previewOf)) schedulePreview(preview);
 });
@@ -140,20 +140,20 @@ on("input", "form", (form, { target }) => {
 let previewTimer;
 function schedulePreview(form) {
   clearTimeout(previewTimer);
-  const mine = (previewTimer = setTimeout(async () => {
+  const timer = (previewTimer = setTimeout(async () => {
     const forms = [form, document.getElementById(form.dataset.previewOf)];
     const values = new URLSearchParams(forms.flatMap((f) => [...valuesOf(f)]));
-    const outcome = values.get("body") ? await post(form.getAttribute("action"), values) : {};
-    if (mine !== previewTimer) return;
+    const result = values.get("body") ? await post(form.getAttribute("action"), values) : {};
+    if (timer !== previewTimer) return;
     forms.forEach(clearErrors);
-    document.getElementById(form.dataset.into).replaceChildren(parse(outcome.html ?? ""));
-    if (outcome.code) showErrors(forms, outcome);
+    document.getElementById(form.dataset.into).replaceChildren(parse(result.html ?? ""));
+    if (result.code) showErrors(forms, result);
   }, 300));
 }
 
-on("answered", "#step-up", (dialog) => dialog.close("yes"));
+on("succeeded", "#step-up", (dialog) => dialog.close("yes"));
 
-// Neither a password nor a secret outlasts its dialog.
+// Remove passwords and secrets from the page when their dialog closes.
 $("#step-up")?.addEventListener("close", ({ target }) => {
   $("form", target).reset();
   clearErrors(target);

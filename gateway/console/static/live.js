@@ -1,5 +1,5 @@
-// This tab's end of the event stream, and the unread marks that follow from it.
-import { $, paced, renew } from "./page.js";
+// Receives this tab's events from the stream worker, and keeps the unread marks current.
+import { $, throttle, refresh } from "./page.js";
 
 const { channel, me } = document.body.dataset;
 const title = document.title;
@@ -9,8 +9,8 @@ let port;
 const channelLink = (id) => $(`#sidebar [data-channel="${id}"]`);
 const showUnread = () => (document.title = ($("#sidebar .unread") ? "● " : "") + title);
 const reading = () => !document.hidden && $("[data-reading]") && !$("[data-past]");
-const signingOut = () => $("[action='/do/DeleteSession'][aria-busy=true]"); // Then the tab is on its way already.
-const renewFrame = paced(2000, () => renew(["sidebar", "channel-head"]));
+const signingOut = () => $("[action='/do/DeleteSession'][aria-busy=true]"); // A reload would interrupt that navigation.
+const refreshLayout = throttle(2000, () => refresh(["sidebar", "channel-head"]));
 
 function setUnread(id, unread) {
   channelLink(id)?.classList.toggle("unread", unread);
@@ -21,12 +21,12 @@ let unsaved = false;
 function saveRead() {
   if (!unsaved) return;
   unsaved = false;
-  navigator.sendBeacon(`/do/MarkChannelRead?channel_id=${channel}`); // A beacon outlives the page.
+  navigator.sendBeacon(`/do/MarkChannelRead?channel_id=${channel}`); // A beacon is sent even if the page closes.
   port.postMessage({ read: channel });
 }
-const saveReadSoon = paced(2000, saveRead); // Each call draws on the reader's rate limit.
+const saveReadSoon = throttle(2000, saveRead); // Each call counts against the user's rate limit.
 
-function catchUp() {
+function markRead() {
   if (!reading() || !channelLink(channel)?.matches(".unread")) return showUnread();
   setUnread(channel, false);
   unsaved = true;
@@ -41,10 +41,10 @@ function receive({ data }, apply) {
   const changes = data.changes ?? [];
   for (const change of changes) {
     if (change.type === "message.created" && (change.author !== me || change.channel === channel)) setUnread(change.channel, true);
-    if (change.type.startsWith("channel.") || (change.type === "message.created" && !channelLink(change.channel))) renewFrame();
+    if (change.type.startsWith("channel.") || (change.type === "message.created" && !channelLink(change.channel))) refreshLayout();
   }
   apply(changes);
-  catchUp();
+  markRead();
 }
 
 // follow calls apply with each batch of changes since the page was rendered.
@@ -59,11 +59,11 @@ export function follow(apply) {
   join();
   addEventListener("pageshow", ({ persisted }) => persisted && join());
   addEventListener("pagehide", leave);
-  document.addEventListener("renewed", catchUp);
+  document.addEventListener("refreshed", markRead);
   document.addEventListener("visibilitychange", () => {
-    if (!shared) (document.hidden ? leave : join)(); // Without sharing, only a tab in view holds a connection.
+    if (!shared) (document.hidden ? leave : join)(); // Without a shared worker, only visible tabs hold a connection.
     if (document.hidden) saveRead();
-    catchUp();
+    markRead();
   });
-  catchUp();
+  markRead();
 }

@@ -1,4 +1,4 @@
-// The console's script. Pages are whole without it; it sends their forms and keeps them current.
+// The console's entry point. Pages render without JavaScript; it submits their forms and keeps them current.
 import "./forms.js";
 import "./chat.js";
 import { $, enhance, on, poll, toast } from "./page.js";

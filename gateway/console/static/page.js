@@ -1,9 +1,9 @@
-// What every page needs: local times, notices, and parts that renew themselves.
+// Helpers for every page: local times, toasts, and refreshing parts of the page.
 
 export const $ = (selector, root = document) => root.querySelector(selector);
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 
-// on listens at the document, so that it also holds for what is added later.
+// on delegates an event to the document, so that it also covers elements that are added later.
 export function on(type, selector, handle) {
   document.addEventListener(type, (event) => {
     const element = event.target.closest?.(selector);
@@ -11,7 +11,7 @@ export function on(type, selector, handle) {
   });
 }
 
-// parse takes only HTML that the console's templates have written.
+// parse does not sanitize, so it must only get HTML from the console's templates.
 export function parse(html) {
   const template = document.createElement("template");
   template.innerHTML = html;
@@ -19,7 +19,7 @@ export function parse(html) {
   return template.content;
 }
 
-// load returns a page or a fragment, or nothing if it cannot be had.
+// load fetches a page or a fragment. It returns null on any failure.
 export async function load(url) {
   try {
     const response = await fetch(url);
@@ -41,7 +41,7 @@ export function enhance(root) {
     time.textContent = today && time.closest(".message") ? clock(at) : dateAndClock(at);
     time.title = exact(at);
   }
-  // On a phone, each cell stands under the name of its column.
+  // On a phone, CSS labels each cell with the name of its column.
   for (const cell of $$(".card tbody td:not(.markdown *)", root)) {
     const column = cell.closest("table").tHead?.rows[0].cells[cell.cellIndex]?.textContent;
     if (column && cell.textContent.trim()) cell.dataset.column = column;
@@ -59,9 +59,9 @@ export function toast(text) {
 
 const formKey = (form) => `${form.getAttribute("id")} ${form.getAttribute("action")}`;
 
-// renew replaces the elements with these ids by the server's current ones. What was typed, opened
-// or scrolled to stays.
-export async function renew(ids, url = location.href) {
+// refresh replaces the elements with these ids by their current versions from the server. It preserves
+// edited forms, focus and scroll positions.
+export async function refresh(ids, url = location.href) {
   const page = await load(url);
   for (const id of page ? ids : []) {
     const [old, fresh] = [document.getElementById(id), page.getElementById(id)];
@@ -69,30 +69,30 @@ export async function renew(ids, url = location.href) {
     const focused = old.contains(document.activeElement) && document.activeElement;
     const offsets = $$(".page, .places", old).map((e) => e.scrollTop);
     for (const typed of $$("form[data-typed]", old)) {
-      const twin = $$("form", fresh).find((form) => formKey(form) === formKey(typed));
-      twin?.closest("details")?.setAttribute("open", "");
-      twin?.replaceWith(typed);
+      const match = $$("form", fresh).find((form) => formKey(form) === formKey(typed));
+      match?.closest("details")?.setAttribute("open", "");
+      match?.replaceWith(typed);
     }
     old.replaceWith(fresh);
     $$(".page, .places", fresh).forEach((e, i) => (e.scrollTop = offsets[i] ?? 0));
     if (focused) (focused.isConnected ? focused : $("#main")).focus({ preventScroll: true });
   }
-  document.dispatchEvent(new Event("renewed"));
+  document.dispatchEvent(new Event("refreshed"));
   return page !== null;
 }
 
-// poll renews the parts that no event reports on, unless the reader is using them.
+// poll refreshes the parts for which there are no events, unless the user is interacting with them.
 export function poll() {
   const inUse = (e) => $(":focus-visible, [data-typed], [aria-busy=true]", e) || (!getSelection().isCollapsed && getSelection().containsNode(e, true));
   setTimeout(async () => {
     const parts = document.hidden || $("dialog[open]") ? [] : $$("[data-poll]").filter((e) => !inUse(e));
-    if (parts.length) await renew(parts.map((e) => e.id), parts[0].dataset.poll || undefined);
+    if (parts.length) await refresh(parts.map((e) => e.id), parts[0].dataset.poll || undefined);
     poll();
   }, 3000);
 }
 
-// paced returns a function that runs work soon, but no more often than once in the given time.
-export function paced(milliseconds, work) {
+// throttle returns a function that schedules work, at most once per interval.
+export function throttle(milliseconds, work) {
   let timer = null;
   let last = -milliseconds;
   return () => {

@@ -1,11 +1,11 @@
 // A worker that holds one event stream for all tabs. A browser allows six connections to a host, so a
 // stream per tab would leave the seventh without any.
 //
-// Each tab has its own place in the log. The stream starts at the earliest, and a tab is sent only what
-// follows its own.
+// Each tab has its own position in the event log. The stream starts at the earliest, and a tab is sent only
+// the events after its own.
 
 const tabs = new Map(); // From a port to {seq, channel}.
-const keepAliveMissed = 45_000;
+const keepAliveTimeout = 45_000;
 let source, timer;
 let failures = 0;
 
@@ -18,26 +18,26 @@ function open() {
   source = new EventSource(`/live?${query}`);
   source.onmessage = ({ data }) => receive(JSON.parse(data));
   source.onerror = retry;
-  timer = setTimeout(retry, keepAliveMissed);
+  timer = setTimeout(retry, keepAliveTimeout);
 }
 
 function retry() {
   source.close();
   clearTimeout(timer);
   timer = setTimeout(open, Math.min(500 * 2 ** failures, 10_000));
-  if (++failures > 1) tell({ online: false });
+  if (++failures > 1) broadcast({ online: false });
 }
 
 function receive({ seq, changes = [], end }) {
   if (end === "unauthenticated" || end === "resync_required") {
-    tell({ reload: true });
-    tabs.clear(); // A tab that is asleep would otherwise end the next stream too.
+    broadcast({ reload: true });
+    tabs.clear(); // The stale position of a suspended tab would end the next stream too.
     return open();
   }
   if (end) return retry();
   failures = 0;
   clearTimeout(timer);
-  timer = setTimeout(retry, keepAliveMissed);
+  timer = setTimeout(retry, keepAliveTimeout);
   for (const [port, tab] of tabs) {
     const fresh = changes.filter((change) => change.seq > tab.seq);
     tab.seq = Math.max(tab.seq, seq);
@@ -45,13 +45,13 @@ function receive({ seq, changes = [], end }) {
   }
 }
 
-function tell(news) {
-  for (const port of tabs.keys()) port.postMessage(news);
+function broadcast(message) {
+  for (const port of tabs.keys()) port.postMessage(message);
 }
 
 function serve(port) {
   port.onmessage = ({ data }) => {
-    if (data.read) return tell(data);
+    if (data.read) return broadcast(data);
     if (data.join) tabs.set(port, data.join);
     else tabs.delete(port);
     if (data.join || !tabs.size) open();
