@@ -44,7 +44,7 @@ func backupCommand() *cobra.Command {
 	})
 }
 
-// writeBackupTo gives path its content only once write has succeeded and the content is on disk.
+// writeBackupTo replaces path atomically, and only after write has succeeded and the data is on disk.
 func writeBackupTo(path string, write func(io.Writer) error) error {
 	if path == standardStream {
 		if term.IsTerminal(int(os.Stdout.Fd())) {
@@ -60,21 +60,21 @@ func writeBackupTo(path string, write func(io.Writer) error) error {
 		return err
 	}
 	defer folder.Close()
-	draft, err := os.CreateTemp(folder.Name(), "."+filepath.Base(path)+"-*")
+	temporary, err := os.CreateTemp(folder.Name(), "."+filepath.Base(path)+"-*")
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
+	defer os.Remove(temporary.Name())
+	if err := errors.Join(write(temporary), temporary.Sync(), temporary.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(draft.Name(), path); err != nil {
+	if err := os.Rename(temporary.Name(), path); err != nil {
 		return err
 	}
 	return folder.Sync()
 }
 
-// checkReplaceable keeps a slip of the hand from replacing a secret, a setting or a device.
+// checkReplaceable allows overwriting only an earlier backup, so that a typo cannot destroy a key or a setting.
 func checkReplaceable(path string) error {
 	info, err := os.Lstat(path)
 	switch {

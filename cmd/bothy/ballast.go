@@ -5,14 +5,14 @@ import (
 	"runtime/debug"
 )
 
-// heapHeadroom is how much garbage may gather between two collections, beyond what GOGC allows. The live
-// heap of a node is so small that it would otherwise be collected every few hundred posts, at a quarter
-// of their cost. A higher GOGC would do the same, but would also multiply a large heap.
-const heapHeadroom = 16 << 20
+// ballastBytes is added to the live heap to make garbage collections rarer. A node's own heap is so small that
+// it would be collected every few hundred posts, which is a quarter of their cost. A higher GOGC would help
+// too, but would also multiply a large heap.
+const ballastBytes = 16 << 20
 
-// roomyHeap gives back what the start has used, and grants the headroom until the returned function is called.
-func roomyHeap() (release func()) {
-	ballast := make([]byte, heapHeadroom) // It is never touched, so it is never resident.
+// addBallast returns the memory used during start-up to the OS, and holds the ballast until release is called.
+func addBallast() (release func()) {
+	ballast := make([]byte, ballastBytes) // It is never touched, so it is never resident.
 	debug.FreeOSMemory()
 	return func() { runtime.KeepAlive(ballast) }
 }

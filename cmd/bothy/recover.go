@@ -34,7 +34,7 @@ func recoverCommand() *cobra.Command {
 	})
 }
 
-// reportRecovery keeps the password out of what may be a log, unless there is no other way to learn it.
+// reportRecovery prints the password only on a terminal, since other output may be logged, or if no file has it.
 func reportRecovery(out io.Writer, handle string, done instance.Recovery, terminal bool) {
 	fmt.Fprintf(out, "%s has a new password, and their sessions and tokens are revoked.\n", handle)
 	if done.HadTOTP {

@@ -25,14 +25,14 @@ func serverCommands() []*cobra.Command {
 // packagedConfig is where the Debian package keeps the server's settings.
 const packagedConfig = "/etc/bothy/bothy.yaml"
 
-// configFlag adds --config to cmd, and returns what yields the file's path once the flags are parsed.
+// configFlag adds --config to cmd. The returned function gives the file's path after the flags are parsed.
 func configFlag(cmd *cobra.Command) func() string {
 	file := cmd.Flags().String("config", "", "YAML `file` with the server's settings (BOTHY_CONFIG)")
 	return func() string { return cmp.Or(*file, os.Getenv("BOTHY_CONFIG")) }
 }
 
-// asAdmin makes cmd call run with the server's settings. Where nothing says otherwise they are the
-// packaged service's, so that a forgotten flag does not lead to a database that is no longer in use.
+// asAdmin makes cmd call run with the server's configuration. That defaults to the packaged service's, so
+// that a forgotten --config does not open a stale database.
 func asAdmin(cmd *cobra.Command, run func(server.Admin, []string) error) *cobra.Command {
 	file := configFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -71,7 +71,7 @@ func serveCommand() *cobra.Command {
 			return err
 		}
 		greet(os.Stdout, node, cfg.DataDir, term.IsTerminal(int(os.Stdout.Fd())))
-		defer roomyHeap()()
+		defer addBallast()()
 		select {
 		case <-cmd.Context().Done():
 		case err = <-node.Failed():
@@ -81,8 +81,8 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
-// greet tells a newcomer how to get in. Output that is not a terminal may end up in a log, so it gets
-// only the paths of the secrets.
+// greet prints how to sign in after the first start. Output that is not a terminal may end up in a log, so
+// it gets only the paths of the secrets.
 func greet(out io.Writer, node *server.Server, dataDir string, terminal bool) {
 	if node.Welcome == nil {
 		return

@@ -1,7 +1,7 @@
 // Package cli is the command-line client.
 //
-// Most commands are one RPC and are declared as an [op], which takes its parsing, name look-ups, completion
-// and paging from the request's fields. The others have a file each.
+// Most commands are one RPC and are declared as an [op], which derives parsing, name resolution, completion
+// and paging from the fields of the request. The others have a file each.
 package cli
 
 import (
@@ -30,8 +30,8 @@ type app struct {
 	out   *show.Printer
 }
 
-// Main runs the command that the process was given and returns its exit code. server holds the commands
-// that work on a server's own files, and not through its API.
+// Main runs the command line and returns the exit code. server holds the commands that work directly on a
+// server's files and database instead of through its API.
 func Main(ctx context.Context, version string, server []*cobra.Command) int {
 	a := &app{api: &remote.Client{Warn: warn}}
 	a.names = &names.Directory{API: a.api}
@@ -41,18 +41,19 @@ func Main(ctx context.Context, version string, server []*cobra.Command) int {
 	}
 	root := a.root(version, server)
 
-	began := false
+	// An error before a command starts comes from cobra's parsing, and so gets a usage hint.
+	started := false
 	walk(root, func(cmd *cobra.Command) {
 		if run := cmd.RunE; run != nil {
 			cmd.RunE = func(cmd *cobra.Command, args []string) error {
-				began = true
+				started = true
 				return run(cmd, args)
 			}
 		}
 	})
 	cmd, err := root.ExecuteContextC(ctx)
-	if err != nil && !began {
-		err = input.Mistake("%s\nUsage: %s\nSee %s --help.", strings.TrimSpace(err.Error()), cmd.UseLine(), cmd.CommandPath())
+	if err != nil && !started {
+		err = input.Invalidf("%s\nUsage: %s\nSee %s --help.", strings.TrimSpace(err.Error()), cmd.UseLine(), cmd.CommandPath())
 	}
 	return report(err)
 }
@@ -82,15 +83,15 @@ func (a *app) root(version string, server []*cobra.Command) *cobra.Command {
 	section("People and rights", a.userCommands(), a.principalCommands(), a.totpCommands(), a.tokenCommands(), a.grantCommands(), a.auditCommands(), a.instanceCommands())
 	section("On the server's machine", server...)
 	for _, cmd := range server {
-		withoutFlags(cmd, flags)
+		rejectClientFlags(cmd, flags)
 	}
 	root.AddCommand(referenceCommand())
 	return root
 }
 
-// withoutFlags keeps the client's flags from a command that would ignore them, so that nobody takes a
-// change to this machine for one to the server that they named.
-func withoutFlags(cmd *cobra.Command, client *pflag.FlagSet) {
+// rejectClientFlags makes a local command fail on flags such as --server instead of ignoring them. Otherwise
+// a user could change this machine while believing that they changed a remote one.
+func rejectClientFlags(cmd *cobra.Command, client *pflag.FlagSet) {
 	client.VisitAll(func(f *pflag.Flag) {
 		if cmd.Flags().Lookup(f.Name) == nil {
 			cmd.Flags().BoolFunc(f.Name, "", func(string) error { return errors.New("this command works on this machine and has no such flag") })
@@ -106,7 +107,7 @@ func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
 	}
 }
 
-// group returns the command for one resource.
+// group returns the parent command of the operations on one resource.
 func (a *app) group(name, short string, ops ...op) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: name, Aliases: []string{name + "s"}, Short: short,
@@ -129,13 +130,13 @@ func (a *app) group(name, short string, ops ...op) *cobra.Command {
 	return cmd
 }
 
-// warn tells the user something beside the output, as one paragraph that cannot steer the terminal.
+// warn prints a line to standard error, with control characters removed.
 func warn(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, "bothy:", markdown.Clean(fmt.Sprintf(format, args...)))
 }
 
-// tell says something to a person, and nothing to a script or to cron.
-func (a *app) tell(format string, args ...any) {
+// info prints a line to standard error only in interactive use, so that scripts and cron stay quiet.
+func (a *app) info(format string, args ...any) {
 	if a.out.Terminal && !a.out.JSON {
 		fmt.Fprintln(os.Stderr, markdown.Clean(fmt.Sprintf(format, args...)))
 	}

@@ -12,7 +12,7 @@ import (
 	"example.com/bothy/server/base/protoform"
 )
 
-// completionTimeout keeps a server that does not answer from freezing a shell.
+// completionTimeout keeps an unresponsive server from freezing the shell.
 const completionTimeout = 3 * time.Second
 
 // completer offers files, names, or the values that the field's type or validation rules allow.

@@ -9,7 +9,7 @@ import (
 	"example.com/bothy/server/base/fault"
 )
 
-// exitCode is how a command ended. As an error, it ends the process without a word.
+// exitCode is the exit status of the process. Returned as an error, it exits without printing anything.
 type exitCode int
 
 const (
@@ -39,12 +39,12 @@ var exitByStatus = map[int]exitCode{
 	http.StatusServiceUnavailable:    exitUnavailable,
 }
 
-// report prints err, if there is something to say, and returns the exit code for it.
+// report prints err unless it is a bare exit code or an interrupt, and returns the exit code for it.
 func report(err error) int {
 	if err == nil {
 		return 0
 	}
-	if code, ok := err.(exitCode); ok { //nolint:errorlint // A wrapped one has something to say.
+	if code, ok := err.(exitCode); ok { //nolint:errorlint // A wrapped code has a message to print.
 		return int(code)
 	}
 	if errors.Is(err, context.Canceled) {
@@ -57,9 +57,9 @@ func report(err error) int {
 	return int(exitFailed)
 }
 
-// describe returns what a person needs of err.
+// describe returns the message to show for err: of a fault, only the detail.
 func describe(err error) string {
-	if f, ok := err.(*fault.Error); ok { //nolint:errorlint // What wraps a fault says more than its detail.
+	if f, ok := err.(*fault.Error); ok { //nolint:errorlint // A wrapper adds context that must be kept.
 		return f.Detail
 	}
 	return err.Error()

@@ -40,7 +40,7 @@ func checkStdin(params []*param) error {
 		}
 	}
 	if len(readers) > 1 {
-		return input.Mistake("Only one of %s and %s can be standard input.", readers[0], readers[1])
+		return input.Invalidf("Only one of %s and %s can be standard input.", readers[0], readers[1])
 	}
 	return nil
 }

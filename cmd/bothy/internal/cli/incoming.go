@@ -65,7 +65,7 @@ func (a *app) webhookCommands() *cobra.Command {
 	return cmd
 }
 
-// nameWebhook gives a webhook without a name one that is free in its channel.
+// nameWebhook defaults the name of a webhook to one that is unused in its channel.
 func (a *app) nameWebhook(ctx context.Context, r *v1.CreateIncomingWebhookRequest) error {
 	if r.GetName() != "" {
 		return nil

@@ -52,7 +52,7 @@ func (a *app) listenCommand() *cobra.Command {
 		Long: `Read the event stream and post each event to a receiver that you are writing,
 shaped and signed like a delivery, with no tunnel and no subscription.
 
-The whsec_ secret is drawn on this machine and stays the same. Events go out in
+The whsec_ secret is generated on this machine and stays the same. Events go out in
 order, and wait while the receiver is down.`,
 		Example: "  bothy listen --print-secret\n  bothy listen --forward http://localhost:3000/events --channel alerts",
 		Args:    cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
@@ -61,7 +61,7 @@ order, and wait while the receiver is down.`,
 	flags.StringVar(&l.forward, "forward", "", "post each event to this `URL`")
 	flags.StringSliceVar(&l.channels, "channel", nil, "only the events of these `CHANNELS`")
 	flags.StringSliceVar(&l.types, "event", nil, "only these event `TYPES`")
-	flags.UintVar(&l.attempts, "attempts", 3, "pass an event over once the receiver has refused it `N` times")
+	flags.UintVar(&l.attempts, "attempts", 3, "skip an event once the receiver has refused it `N` times")
 	flags.BoolVar(&l.includeOwn, "include-own", false, "with an app's token, also deliver its own messages")
 	after := flags.Int64("after", 0, "begin after this `SEQ`, and not now")
 	printSecret := flags.Bool("print-secret", false, "print the signing secret and end")
@@ -71,7 +71,7 @@ order, and wait while the receiver is down.`,
 	_ = cmd.RegisterFlagCompletionFunc("event", cobra.FixedCompletions(subscribable, cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if i := slices.IndexFunc(l.types, func(t string) bool { return !slices.Contains(subscribable, t) }); i >= 0 {
-			return input.Mistake("--event: %q is none of %s.", l.types[i], strings.Join(subscribable, ", "))
+			return input.Invalidf("--event: %q is none of %s.", l.types[i], strings.Join(subscribable, ", "))
 		}
 		if len(l.types) == 0 {
 			l.types = subscribable
@@ -91,7 +91,7 @@ order, and wait while the receiver is down.`,
 	return cmd
 }
 
-// listenKey returns this machine's key, which it draws on first use.
+// listenKey returns this machine's signing key, generating it on first use.
 func listenKey(ctx context.Context) ([]byte, error) {
 	path, err := listenSecretFile.Path()
 	if err != nil {
@@ -108,7 +108,7 @@ func listenKey(ctx context.Context) ([]byte, error) {
 	}
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(text), "whsec_"))
 	if err != nil || len(key) == 0 {
-		return nil, input.Mistake("There is no whsec_ secret in %s. Remove the file to draw a new one.", path)
+		return nil, input.Invalidf("There is no whsec_ secret in %s. Remove the file to generate a new one.", path)
 	}
 	return key, nil
 }
@@ -119,7 +119,7 @@ func (l *listener) listen(ctx context.Context, after *int64) error {
 	}
 	to, err := url.Parse(l.forward)
 	if err != nil || !markdown.IsWebURL(l.forward) {
-		return input.Mistake("--forward: give a URL such as http://localhost:3000/events.")
+		return input.Invalidf("--forward: give a URL such as http://localhost:3000/events.")
 	}
 	if l.receiver, err = remote.NewPoster(to, l.api.CAFile); err != nil {
 		return err
@@ -131,7 +131,7 @@ func (l *listener) listen(ctx context.Context, after *int64) error {
 	if err != nil {
 		return err
 	}
-	request := watching(l.channels)
+	request := watchRequest(l.channels)
 	request.After = after
 	return l.api.Follow(ctx, request, remote.Follower{
 		Started: func(seq int64) error {
@@ -140,7 +140,7 @@ func (l *listener) listen(ctx context.Context, after *int64) error {
 		},
 		Event: func(e *v1.Event) error {
 			own := me.GetKind() == "app" && e.GetPayload().GetMessage().GetAuthor().GetId() == me.GetId()
-			if own && !l.includeOwn || !among(l.types, e.GetType()) || !among(l.channels, e.GetScope().GetChannelId()) {
+			if own && !l.includeOwn || !matchesFilter(l.types, e.GetType()) || !matchesFilter(l.channels, e.GetScope().GetChannelId()) {
 				return nil
 			}
 			return l.deliver(ctx, e)
@@ -148,15 +148,15 @@ func (l *listener) listen(ctx context.Context, after *int64) error {
 	})
 }
 
-// deliver returns once the receiver has taken the event or has refused it too often.
+// deliver retries until the receiver accepts the event or has rejected it --attempts times.
 func (l *listener) deliver(ctx context.Context, e *v1.Event) error {
 	e.SubscriptionId = new(ids.Derive(string(l.key)).String())
 	body, err := call.JSON.Marshal(e)
 	if err != nil {
 		return err
 	}
-	var refusals uint
-	return remote.Retry{For: remote.Forever, If: remote.Passing, Warn: warn}.Do(ctx, func() error {
+	var rejections uint
+	return remote.Retry{For: remote.Forever, If: remote.Transient, Warn: warn}.Do(ctx, func() error {
 		now := time.Now()
 		header := http.Header{}
 		header.Set("Webhook-Id", e.GetId())
@@ -170,10 +170,10 @@ func (l *listener) deliver(ctx context.Context, e *v1.Event) error {
 		case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 			return fault.Busy(fmt.Sprintf("The receiver is not ready: it answered %d.", reply.Status), nil)
 		}
-		attempt := &v1.WebhookDelivery{EventId: e.GetId(), EventSeq: e.GetSeq(), EventType: &e.Type, Status: "succeeded", Attempt: int32(refusals + 1), ResponseCode: new(int32(reply.Status))}
+		attempt := &v1.WebhookDelivery{EventId: e.GetId(), EventSeq: e.GetSeq(), EventType: &e.Type, Status: "succeeded", Attempt: int32(rejections + 1), ResponseCode: new(int32(reply.Status))}
 		if !reply.OK() {
 			attempt.Status = "failed"
-			if refusals++; refusals < l.attempts {
+			if rejections++; rejections < l.attempts {
 				return fault.Busy(fmt.Sprintf("The receiver answered %d to seq %d.", reply.Status, e.GetSeq()), nil)
 			}
 		}

@@ -45,7 +45,7 @@ can read its owner-password file needs no login.`,
 		if a.out.JSON {
 			return a.out.Object(me)
 		}
-		a.tell("Signed in at %s as %s.", a.api.Addr(), me.GetHandle())
+		a.info("Signed in at %s as %s.", a.api.Addr(), me.GetHandle())
 		return nil
 	}
 	return cmd
@@ -54,7 +54,7 @@ can read its owner-password file needs no login.`,
 func (a *app) loginWithPassword(ctx context.Context, handle string) (_ *v1.Me, err error) {
 	if handle == "" {
 		if handle, err = input.Ask(ctx, "Handle"); errors.Is(err, input.ErrNoTerminal) {
-			err = input.Mistake("Say who you are: bothy login HANDLE.")
+			err = input.Invalidf("Say who you are: bothy login HANDLE.")
 		}
 	}
 	password := secret.Text(os.Getenv("BOTHY_PASSWORD"))
@@ -69,13 +69,13 @@ func (a *app) loginWithPassword(ctx context.Context, handle string) (_ *v1.Me, e
 
 func (a *app) loginWithToken(ctx context.Context, argument string) (*v1.Me, error) {
 	if argument != "" {
-		return nil, input.Mistake("With --with-token there is no argument. The token comes from standard input.")
+		return nil, input.Invalidf("With --with-token there is no argument. The token comes from standard input.")
 	}
 	token, err := input.Secret(ctx, "Token")
 	if err != nil {
 		return nil, err
 	}
-	return a.api.Adopt(ctx, secret.Text(strings.TrimSpace(token.Reveal())))
+	return a.api.LoginWithToken(ctx, secret.Text(strings.TrimSpace(token.Reveal())))
 }
 
 func (a *app) logoutCommand() *cobra.Command {
@@ -84,7 +84,7 @@ func (a *app) logoutCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			err := a.api.Logout(cmd.Context())
 			if err == nil {
-				a.tell("Signed out.")
+				a.info("Signed out.")
 			}
 			return err
 		},
@@ -95,7 +95,7 @@ func (a *app) whoamiCommand() *cobra.Command {
 	return a.command(op{
 		name: "whoami", short: "Show who you are to the server", method: v1.SessionService_GetMe_FullMethodName,
 		after: with(func(context.Context, *v1.Me) error {
-			a.tell("\nThe server is %s.", a.api.Addr())
+			a.info("\nThe server is %s.", a.api.Addr())
 			return nil
 		}),
 	})

@@ -172,7 +172,7 @@ func (c *invocation) call(ctx context.Context, request proto.Message) error {
 		return err
 	}
 	if c.done != "" {
-		c.tell("%s", c.done)
+		c.info("%s", c.done)
 	}
 	if c.after != nil {
 		return c.after(ctx, response.Interface())

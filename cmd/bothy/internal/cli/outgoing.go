@@ -90,7 +90,7 @@ func (a *app) subscriptionCommands() *cobra.Command {
 			}),
 		},
 		op{
-			name: "rotate", short: "Draw a new signing secret", long: "The old one also signs for webhook.secret_rotation_overlap.",
+			name: "rotate", short: "Generate a new signing secret", long: "The old one also signs for webhook.secret_rotation_overlap.",
 			method: update, args: []arg{subscriptionArg}, secret: "hmac_secret", before: preset(&v1.UpdateWebhookSubscriptionRequest{RotateHmacSecret: true}),
 		},
 		op{

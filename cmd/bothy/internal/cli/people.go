@@ -31,7 +31,7 @@ func (a *app) userCommands() *cobra.Command {
 			args: []arg{handleArg, optional(displayNameArg)}, flags: []flag{{name: "owner", field: "owner", help: "make them an owner, who may do everything"}},
 			before: with(func(ctx context.Context, r *v1.CreateUserRequest) error {
 				if r.GetOwner() && r.GetDisplayName() == "false" {
-					return input.Mistake("--owner takes no separate value. Leave it out for a user who is no owner.")
+					return input.Invalidf("--owner takes no separate value. Leave it out for a user who is no owner.")
 				}
 				r.DisplayName = cmp.Or(r.GetDisplayName(), r.GetHandle())
 				return newPassword(ctx, &r.Password)
@@ -75,7 +75,7 @@ func (a *app) principalCommands() *cobra.Command {
 func (a *app) totpCommands() *cobra.Command {
 	return a.group("totp", "Codes from an authenticator, as a second factor",
 		op{
-			name: "enroll", short: "Draw a secret for your authenticator", method: v1.UserService_EnrollTotp_FullMethodName,
+			name: "enroll", short: "Generate a secret for your authenticator", method: v1.UserService_EnrollTotp_FullMethodName,
 			done: "\nAdd the secret to your authenticator, then run bothy totp confirm.",
 		},
 		op{

@@ -21,18 +21,18 @@ import (
 	"example.com/bothy/server/ops/config"
 )
 
-// shortestCut is the size below which a message is not worth shortening further.
-const shortestCut = 256
+// minTruncatedBytes is the size below which a message is not worth truncating further.
+const minTruncatedBytes = 256
 
-// posting is one message on its way.
-type posting struct {
+// postOptions holds the target and the flags of bothy post.
+type postOptions struct {
 	where, title, id string
 	code             bool
 	retryFor         time.Duration
 }
 
 func (a *app) postCommand() *cobra.Command {
-	var p posting
+	var p postOptions
 	cmd := &cobra.Command{
 		Use:   "post CHANNEL [TEXT...]",
 		Short: "Post a message",
@@ -65,7 +65,7 @@ Put -- before a text that begins with a hyphen.`,
 		if p.where = args[0]; p.id == "" {
 			p.id = ids.New().String()
 		} else if !ids.Of(p.id).IsV7() {
-			return input.Mistake("--id: give a UUID of version 7.")
+			return input.Invalidf("--id: give a UUID of version 7.")
 		}
 		message, err := a.post(cmd.Context(), p, text)
 		if err != nil || !a.out.JSON {
@@ -81,7 +81,7 @@ func (a *app) messageText(ctx context.Context, words []string) (string, error) {
 	content := []byte(strings.Join(words, " "))
 	if len(words) == 0 || slices.Equal(words, []string{input.Stdin}) {
 		if !input.Piped() {
-			a.tell("Type the message, then Ctrl-D.")
+			a.info("Type the message, then Ctrl-D.")
 		}
 		var err error
 		if content, err = input.Bytes(ctx, input.Stdin); err != nil {
@@ -91,25 +91,26 @@ func (a *app) messageText(ctx context.Context, words []string) (string, error) {
 	text := input.Plain(string(content))
 	switch {
 	case bytes.IndexByte(content, 0) >= 0:
-		return "", input.Mistake("The input has NUL bytes, so it is not UTF-8 text. Nothing was posted.")
+		return "", input.Invalidf("The input has NUL bytes, so it is not UTF-8 text. Nothing was posted.")
 	case text == "":
-		return "", input.Mistake("There is no text. Give it as an argument or on standard input.")
+		return "", input.Invalidf("There is no text. Give it as an argument or on standard input.")
 	case !utf8.Valid(content): // An alert with a few odd bytes is better than none.
 		warn("The text is not all UTF-8. The other bytes become \uFFFD.")
 	}
 	return text, nil
 }
 
-// post sends text, shorter each time that the server finds it too large. Only the server knows its limit.
-func (a *app) post(ctx context.Context, p posting, text string) (message *v1.Message, err error) {
+// post sends text, and truncates it further each time the server finds it too large. The client cannot know
+// the configured limit, so it tries the default first and then halves.
+func (a *app) post(ctx context.Context, p postOptions, text string) (message *v1.Message, err error) {
 	kind := names.Thread
 	if p.title != "" {
 		kind = names.Channel
 	}
-	retry := remote.Retry{For: p.retryFor, If: remote.Passing, Warn: warn}
-	whole, usual := len(p.content(text)), int(config.Default().Message.MaxContentBytes)
-	for limit := whole; ; {
-		content := p.within(limit, text)
+	retry := remote.Retry{For: p.retryFor, If: remote.Transient, Warn: warn}
+	fullSize, defaultLimit := len(p.content(text)), int(config.Default().Message.MaxContentBytes)
+	for limit := fullSize; ; {
+		content := p.truncate(limit, text)
 		err = retry.Do(ctx, func() error {
 			where, err := a.names.Resolve(ctx, kind, p.where)
 			if err == nil {
@@ -117,21 +118,21 @@ func (a *app) post(ctx context.Context, p posting, text string) (message *v1.Mes
 			}
 			return err
 		})
-		if err == nil && limit < whole {
+		if err == nil && limit < fullSize {
 			warn("The text is larger than message.max_content_bytes, so its middle was left out.")
 		}
-		if !fault.Is(err, fault.PayloadTooLarge) || limit/2 < shortestCut {
+		if !fault.Is(err, fault.PayloadTooLarge) || limit/2 < minTruncatedBytes {
 			return message, err
 		}
-		if limit > usual {
-			limit = usual
+		if limit > defaultLimit {
+			limit = defaultLimit
 		} else {
 			limit /= 2
 		}
 	}
 }
 
-func (a *app) send(ctx context.Context, p posting, where, content string) (*v1.Message, error) {
+func (a *app) send(ctx context.Context, p postOptions, where, content string) (*v1.Message, error) {
 	if p.title == "" {
 		return v1.NewMessageServiceClient(a.api).CreateMessage(ctx, &v1.CreateMessageRequest{ThreadId: where, ContentMd: content, ClientMsgId: &p.id})
 	}
@@ -141,16 +142,16 @@ func (a *app) send(ctx context.Context, p posting, where, content string) (*v1.M
 	return started.GetFirstMessage(), err
 }
 
-func (p posting) content(text string) string {
+func (p postOptions) content(text string) string {
 	if p.code {
 		return markdown.CodeBlock("", text)
 	}
 	return text
 }
 
-// within returns the content for text in at most limit bytes. It cuts the middle, since a log says at its
-// beginning what it is and at its end what went wrong.
-func (p posting) within(limit int, text string) string {
+// truncate returns the content for text in at most limit bytes. It removes the middle, since the start of a
+// log says what ran and the end says what went wrong.
+func (p postOptions) truncate(limit int, text string) string {
 	content := p.content(text)
 	for keep := min(limit, len(text)) / 2; len(content) > limit && keep > 0; keep -= max(keep/64, 32) {
 		head, tail := strings.ToValidUTF8(text[:keep], ""), strings.ToValidUTF8(text[len(text)-keep:], "")

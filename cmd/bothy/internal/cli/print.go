@@ -13,19 +13,19 @@ import (
 func (a *app) table(items iter.Seq2[proto.Message, error], columns string) error {
 	count, err := a.out.List(items, columns)
 	if count == 0 && err == nil {
-		a.tell("There are none.")
+		a.info("There are none.")
 	}
 	return err
 }
 
-func (a *app) print(o op, answer protoreflect.Message) error {
-	fields := answer.Descriptor().Fields()
+func (a *app) print(o op, response protoreflect.Message) error {
+	fields := response.Descriptor().Fields()
 	secret := fields.ByName(protoreflect.Name(o.secret))
 	switch {
 	case fields.Len() == 0:
 		return nil
 	case o.rows != "":
-		rows := answer.Get(fields.ByName(protoreflect.Name(o.rows))).List()
+		rows := response.Get(fields.ByName(protoreflect.Name(o.rows))).List()
 		return a.table(func(yield func(proto.Message, error) bool) {
 			for i := range rows.Len() {
 				if !yield(rows.Get(i).Message().Interface(), nil) {
@@ -34,14 +34,14 @@ func (a *app) print(o op, answer protoreflect.Message) error {
 			}
 		}, o.columns)
 	case a.out.JSON:
-		return a.out.Object(answer.Interface())
-	case secret == nil || !answer.Has(secret):
-		return a.out.Object(unwrapped(answer))
+		return a.out.Object(response.Interface())
+	case secret == nil || !response.Has(secret):
+		return a.out.Object(unwrap(response))
 	}
-	text := markdown.OneLine(answer.Get(secret).String())
+	text := markdown.OneLine(response.Get(secret).String())
 	if a.out.Terminal {
-		answer.Clear(secret)
-		if err := a.out.Object(unwrapped(answer)); err != nil {
+		response.Clear(secret)
+		if err := a.out.Object(unwrap(response)); err != nil {
 			return err
 		}
 		text = "\nKeep this secret. It is shown only now:\n\n" + text + "\n"
@@ -50,10 +50,10 @@ func (a *app) print(o op, answer protoreflect.Message) error {
 	return err
 }
 
-// unwrapped returns the one message in an answer that holds nothing else, or else the answer.
-func unwrapped(answer protoreflect.Message) proto.Message {
+// unwrap returns the inner message of a response that holds nothing else, which prints without a prefix.
+func unwrap(response protoreflect.Message) proto.Message {
 	var values []protoreflect.Value
-	for _, value := range answer.Range {
+	for _, value := range response.Range {
 		values = append(values, value)
 	}
 	if len(values) == 1 {
@@ -61,5 +61,5 @@ func unwrapped(answer protoreflect.Message) proto.Message {
 			return inner.Interface()
 		}
 	}
-	return answer.Interface()
+	return response.Interface()
 }

@@ -11,7 +11,7 @@ import (
 	"example.com/bothy/server/base/markdown"
 )
 
-// referenceCommand writes the reference page. It is a command because only the program has the whole tree.
+// referenceCommand writes docs/cli-reference.md. It is a hidden command because only the binary has the full tree.
 func referenceCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "write-reference FILE", Hidden: true, Args: cobra.ExactArgs(1),

@@ -28,7 +28,7 @@ import (
 	"example.com/bothy/server/base/typed"
 )
 
-// reporter posts how a job went.
+// reporter posts the result of a job to a webhook.
 type reporter struct {
 	hook     *remote.Poster
 	name     string
@@ -62,7 +62,7 @@ even if the post fails. The arguments are not posted, as they may hold secrets.`
 			return err
 		}
 		if u.Scheme != "https" && !remote.IsLoopback(u.Hostname()) && !a.api.Plaintext {
-			return input.Mistake("Without TLS, anyone on the way to %s could read the webhook's token. Use https, or add --plaintext.", u.Host)
+			return input.Invalidf("Without TLS, anyone on the way to %s could read the webhook's token. Use https, or add --plaintext.", u.Host)
 		}
 		if r.hook, err = remote.NewPoster(u, a.api.CAFile); err != nil {
 			return err
@@ -76,7 +76,7 @@ even if the post fails. The arguments are not posted, as they may hold secrets.`
 		if result.Code == 0 && *onlyFailure {
 			return nil
 		}
-		// The signal that ended the job must not stop the news of it, but another one does.
+		// The signal that ended the job must not cancel the report. A second signal does.
 		ctx, stop := signal.NotifyContext(context.WithoutCancel(cmd.Context()), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		if err := r.report(ctx, result); err != nil {
@@ -94,19 +94,20 @@ type nativePost struct {
 	ClientMsgID ids.ID `json:"client_msg_id"`
 }
 
-// report posts the result. A refusal has stored nothing, so the post may change and keep its id.
+// report posts the result, adapting it if the server rejects it. A rejected post stores nothing, so the next
+// attempt can reuse its id.
 func (r reporter) report(ctx context.Context, result job.Result) error {
 	post := nativePost{ClientMsgID: ids.New()}
-	for room := len(result.Output); ; {
-		post.Content = r.content(result, room)
-		err := remote.Retry{For: r.retryFor, If: remote.Passing, Warn: warn}.Do(ctx, func() error { return r.send(ctx, post) })
-		refusal, refused := errors.AsType[*fault.Error](err)
+	for outputBytes := len(result.Output); ; {
+		post.Content = r.content(result, outputBytes)
+		err := remote.Retry{For: r.retryFor, If: remote.Transient, Warn: warn}.Do(ctx, func() error { return r.send(ctx, post) })
+		rejection, rejected := errors.AsType[*fault.Error](err)
 		switch {
-		case !refused:
+		case !rejected:
 			return err
-		case refusal.Code == fault.PayloadTooLarge && room > 0:
-			room /= 2
-		case post.Title == "" && slices.ContainsFunc(refusal.Fields, func(f fault.Field) bool { return f.Pointer == "/title" }):
+		case rejection.Code == fault.PayloadTooLarge && outputBytes > 0:
+			outputBytes /= 2
+		case post.Title == "" && slices.ContainsFunc(rejection.Fields, func(f fault.Field) bool { return f.Pointer == "/title" }):
 			post.Title = markdown.Clip(markdown.OneLine(r.name), 60) + " " + verb(result) // The channel is a forum.
 		default:
 			return err
@@ -116,7 +117,7 @@ func (r reporter) report(ctx context.Context, result job.Result) error {
 
 func (r reporter) send(ctx context.Context, post nativePost) error {
 	body, _ := json.Marshal(post) // Strings cannot fail.
-	// The header makes it happen once where a template takes the place of the native format.
+	// A webhook with a template ignores client_msg_id, so the header deduplicates retries there.
 	reply, err := r.hook.Post(ctx, http.Header{call.IdempotencyKey: {post.ClientMsgID.String()}}, body)
 	if err != nil || reply.OK() {
 		return err
@@ -125,18 +126,18 @@ func (r reporter) send(ctx context.Context, post nativePost) error {
 		Detail string        `json:"detail"`
 		Errors []fault.Field `json:"errors"`
 	}
-	_ = json.Unmarshal(reply.Body, &problem) // A proxy's answer is no problem document.
-	refusal := &fault.Error{
+	_ = json.Unmarshal(reply.Body, &problem) // A proxy's error page is not a problem document.
+	rejection := &fault.Error{
 		Code: fault.ValidationFailed, Fields: problem.Errors, RetryAfter: reply.RetryAfter,
 		Detail: markdown.Join(" ", fmt.Sprintf("The webhook answered %d.", reply.Status), problem.Detail),
 	}
 	switch status := reply.Status; {
 	case status == http.StatusRequestEntityTooLarge:
-		refusal.Code = fault.PayloadTooLarge
+		rejection.Code = fault.PayloadTooLarge
 	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
-		refusal.Code = fault.Unavailable
+		rejection.Code = fault.Unavailable
 	}
-	return refusal
+	return rejection
 }
 
 func verb(result job.Result) string {
@@ -146,8 +147,8 @@ func verb(result job.Result) string {
 	return "failed"
 }
 
-// content describes the result, with at most room bytes of its output.
-func (r reporter) content(result job.Result, room int) string {
+// content describes the result, with at most outputBytes of its output.
+func (r reporter) content(result job.Result, outputBytes int) string {
 	precision := time.Second
 	if result.Took < time.Minute {
 		precision = time.Millisecond
@@ -161,16 +162,16 @@ func (r reporter) content(result job.Result, room int) string {
 	case result.Code != 0:
 		how += fmt.Sprintf(" with exit code %d", result.Code)
 	}
-	host, _ := os.Hostname() // The message is of use without it.
+	host, _ := os.Hostname() // The message is useful without it.
 	head := markdown.Bold(markdown.Escape(r.name)+" "+verb(result)) + markdown.Prefixed(" on ", markdown.Escape(host)) + how
 
-	output := input.Plain(result.Output[len(result.Output)-room:])
+	output := input.Plain(result.Output[len(result.Output)-outputBytes:])
 	if output == "" || r.lines == 0 {
 		return head
 	}
 	lines := strings.Split(output, "\n")
 	shown := lines[max(0, len(lines)-int(r.lines)):]
-	if result.Cut || room < len(result.Output) || len(shown) < len(lines) {
+	if result.Truncated || outputBytes < len(result.Output) || len(shown) < len(lines) {
 		shown = append([]string{markdown.Ellipsis}, shown...)
 	}
 	return head + "\n\n" + markdown.CodeBlock("", strings.Join(shown, "\n"))

@@ -21,9 +21,9 @@ type tail struct {
 	*app
 	channels []string
 	history  int
-	// titles holds the title of each thread that has been met. That of a main thread is empty.
+	// titles caches thread titles by id. A main thread has an empty title.
 	titles map[string]string
-	// shown holds the version of each message of the history, so that no edit shows twice.
+	// shown holds the version of each message printed as history, so that the stream does not repeat an edit.
 	shown map[string]int32
 }
 
@@ -42,7 +42,7 @@ is a message.`,
 	history := cmd.Flags().Uint32P("lines", "n", 10, "begin with the last `N` messages")
 	once := cmd.Flags().Bool("no-follow", false, "end after those")
 	cmd.Flags().BoolP("follow", "f", true, "")
-	cmd.Flags().Lookup("follow").Hidden = true // It is there for fingers that know tail -f.
+	cmd.Flags().Lookup("follow").Hidden = true // Accepted out of habit from tail -f.
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		channels, err := a.resolveChannels(ctx, args)
@@ -53,12 +53,12 @@ is a message.`,
 		if *once {
 			return t.printHistory(ctx, nil)
 		}
-		return a.api.Follow(ctx, watching(channels), remote.Follower{
+		return a.api.Follow(ctx, watchRequest(channels), remote.Follower{
 			Started: func(seq int64) error {
 				if err := t.printHistory(ctx, &seq); err != nil {
 					return err
 				}
-				a.tell("Waiting for messages. Ctrl-C ends.")
+				a.info("Waiting for messages. Ctrl-C ends.")
 				return nil
 			},
 			Event: func(e *v1.Event) error { return t.printEvent(ctx, e) },
@@ -67,7 +67,7 @@ is a message.`,
 	return cmd
 }
 
-// resolveChannels also makes sure that each channel is there, as a stream would only stay silent.
+// resolveChannels returns the ids of channels, and checks that they exist: a stream would just stay silent.
 func (a *app) resolveChannels(ctx context.Context, typed []string) (channels []string, _ error) {
 	for _, name := range typed {
 		id, err := a.names.Resolve(ctx, names.Channel, name)
@@ -82,24 +82,26 @@ func (a *app) resolveChannels(ctx context.Context, typed []string) (channels []s
 	return channels, nil
 }
 
-// watching lets the server filter where it can, which is for a single channel.
-func watching(channels []string) *v1.WatchEventsRequest {
+// watchRequest filters on the server if there is one channel. The API cannot filter by several.
+func watchRequest(channels []string) *v1.WatchEventsRequest {
 	if len(channels) == 1 {
 		return &v1.WatchEventsRequest{ChannelId: &channels[0]}
 	}
 	return &v1.WatchEventsRequest{}
 }
 
-// among reports whether a list that is empty for "any" holds item.
-func among(list []string, item string) bool { return len(list) == 0 || slices.Contains(list, item) }
+// matchesFilter reports whether list contains item. An empty list matches everything.
+func matchesFilter(list []string, item string) bool {
+	return len(list) == 0 || slices.Contains(list, item)
+}
 
 func (t *tail) printEvent(ctx context.Context, e *v1.Event) error {
 	if thread := e.GetPayload().GetThread(); thread != nil {
-		t.remember(thread)
+		t.cacheTitle(thread)
 	}
 	m := e.GetPayload().GetMessage()
 	switch {
-	case !strings.HasPrefix(e.GetType(), "message."), !among(t.channels, e.GetScope().GetChannelId()):
+	case !strings.HasPrefix(e.GetType(), "message."), !matchesFilter(t.channels, e.GetScope().GetChannelId()):
 		return nil
 	case eventtype.Type(e.GetType()) == eventtype.MessageUpdated && m.GetVersion() <= t.shown[m.GetId()]:
 		return nil
@@ -107,8 +109,8 @@ func (t *tail) printEvent(ctx context.Context, e *v1.Event) error {
 	return t.print(ctx, m)
 }
 
-// remember keeps the titles of a tail that runs for months from filling the memory.
-func (t *tail) remember(thread *v1.Thread) {
+// cacheTitle clears the cache when it is full, so that a tail can run for months.
+func (t *tail) cacheTitle(thread *v1.Thread) {
 	if len(t.titles) > 10_000 {
 		clear(t.titles)
 	}
@@ -127,20 +129,20 @@ func (t *tail) print(ctx context.Context, m *v1.Message) error {
 		at, note = m.GetEditedAt(), "(edited)"
 	}
 	author := cmp.Or(m.GetAuthor().GetDisplayName(), m.GetAuthor().GetHandle())
-	head := markdown.OneLine(markdown.Join("  ", t.out.Time(at.AsTime()), t.place(ctx, m), author, note))
+	head := markdown.OneLine(markdown.Join("  ", t.out.Time(at.AsTime()), t.location(ctx, m), author, note))
 	_, err := fmt.Fprint(t.out.Out, t.out.Message(head, m.GetContentMd()))
 	return err
 }
 
-// place says where a message is, as far as that is not plain from the command. A look-up that fails
-// leaves an id, so that it cannot hold a message back.
-func (t *tail) place(ctx context.Context, m *v1.Message) string {
+// location names the channel and thread of a message, omitting what the command line implies. If a lookup
+// fails it shows the id, so that the message is still printed.
+func (t *tail) location(ctx context.Context, m *v1.Message) string {
 	id := m.GetThreadId()
 	title, known := t.titles[id]
 	if !known {
 		title = id
 		if thread, err := v1.NewThreadServiceClient(t.api).GetThread(ctx, &v1.GetThreadRequest{ThreadId: id}); err == nil {
-			t.remember(thread)
+			t.cacheTitle(thread)
 			title = thread.GetTitle()
 		}
 	}
@@ -150,7 +152,7 @@ func (t *tail) place(ctx context.Context, m *v1.Message) string {
 	if len(t.channels) == 1 {
 		return title
 	}
-	if t.names.Name(ctx, "channel_id", m.GetChannelId()) == "" { // It is newer than the list.
+	if t.names.Name(ctx, "channel_id", m.GetChannelId()) == "" { // The channel is newer than the cached list.
 		t.names = &names.Directory{API: t.api}
 	}
 	return markdown.Join(" ", cmp.Or(t.names.Name(ctx, "channel_id", m.GetChannelId()), m.GetChannelId()), title)

@@ -13,7 +13,7 @@ import (
 // recentThreads is how many of a channel's newest threads are searched for its latest messages.
 const recentThreads = 200
 
-// printHistory leaves the messages that were posted after a seq to the stream that starts there.
+// printHistory prints the latest messages. It skips those created after until, which the stream will deliver.
 func (t *tail) printHistory(ctx context.Context, until *int64) error {
 	if t.history == 0 {
 		return nil
@@ -23,7 +23,7 @@ func (t *tail) printHistory(ctx context.Context, until *int64) error {
 		return err
 	}
 	if until != nil {
-		since := &v1.ListEventsRequest{After: until, ChannelId: watching(t.channels).ChannelId}
+		since := &v1.ListEventsRequest{After: until, ChannelId: watchRequest(t.channels).ChannelId}
 		events, err := remote.List[*v1.Event](ctx, t.api, v1.EventService_ListEvents_FullMethodName, since, 0)
 		if err != nil {
 			return err
@@ -51,7 +51,7 @@ func (t *tail) latest(ctx context.Context) (messages []*v1.Message, _ error) {
 	}
 	for _, thread := range threads {
 		t.titles[thread.GetId()] = thread.GetTitle()
-		active := thread.GetActiveAt().AsTime().Add(time.Second) // It is only exact to the second.
+		active := thread.GetActiveAt().AsTime().Add(time.Second) // active_at has a precision of one second.
 		if thread.ActiveAt != nil && len(messages) == t.history && active.Before(messages[t.history-1].GetCreatedAt().AsTime()) {
 			continue
 		}
@@ -71,7 +71,7 @@ func (t *tail) threads(ctx context.Context) ([]*v1.Thread, error) {
 	channels, err := remote.List[*v1.Channel](ctx, t.api, v1.ChannelService_ListChannels_FullMethodName, &v1.ListChannelsRequest{}, 0)
 	var main, topics []*v1.Thread
 	for _, c := range channels {
-		if !among(t.channels, c.GetId()) {
+		if !matchesFilter(t.channels, c.GetId()) {
 			continue
 		}
 		if c.MainThreadId != nil {

@@ -21,17 +21,17 @@ import (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
-// maxBytes bounds what is read, so that an endless pipe is refused and does not fill the memory.
+// maxBytes limits what is read, so that an endless pipe cannot exhaust memory.
 const maxBytes = 32 << 20
 
-// Mistake returns the error for something that the user has to type or save differently.
-func Mistake(format string, args ...any) error {
+// Invalidf returns a validation error, for input that the user must correct.
+func Invalidf(format string, args ...any) error {
 	return fault.New(fault.ValidationFailed, fmt.Sprintf(format, args...))
 }
 
 // Bytes returns the content of a file, without its byte order mark.
 func Bytes(ctx context.Context, path string) ([]byte, error) {
-	content, err := unlessInterrupted(ctx, func() (_ []byte, err error) {
+	content, err := interruptible(ctx, func() (_ []byte, err error) {
 		file := os.Stdin
 		if path != Stdin {
 			if file, err = os.Open(path); err != nil {
@@ -45,21 +45,21 @@ func Bytes(ctx context.Context, path string) ([]byte, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil:
-		return nil, Mistake("%v", err)
+		return nil, Invalidf("%v", err)
 	case len(content) > maxBytes:
-		return nil, Mistake("There are more than %d MiB in %s. Send less.", maxBytes>>20, NameOf(path))
+		return nil, Invalidf("There are more than %d MiB in %s. Send less.", maxBytes>>20, NameOf(path))
 	}
 	return content, nil
 }
 
-// Text returns the content of a text file, with "\n" at the end of each line but the last.
+// Text returns the content of a UTF-8 file with its line endings normalised and trailing newlines removed.
 func Text(ctx context.Context, path string) (string, error) {
 	content, err := Bytes(ctx, path)
 	if err != nil {
 		return "", err
 	}
 	if !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
-		return "", Mistake("The text in %s is not UTF-8. Save it as UTF-8.", NameOf(path))
+		return "", Invalidf("The text in %s is not UTF-8. Save it as UTF-8.", NameOf(path))
 	}
 	return strings.TrimRight(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content)), "\n"), nil
 }
@@ -72,7 +72,7 @@ func NameOf(path string) string {
 	return path
 }
 
-// escapes matches what programs write for a terminal: control sequences, titles and links, and the rest.
+// escapes matches ANSI escape sequences: CSI, OSC and the short forms.
 var escapes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])`)
 
 // Plain turns the output of a program into text for a message. The first line keeps its indentation.
@@ -81,8 +81,9 @@ func Plain(output string) string {
 	return strings.TrimRight(strings.TrimLeft(text, "\n"), " \t\n")
 }
 
-// unlessInterrupted gives up on a read that cannot be cancelled. The process ends soon after.
-func unlessInterrupted(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+// interruptible returns when ctx ends, even though read cannot be cancelled. The goroutine leaks, but the
+// process exits soon after.
+func interruptible(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
 	var (
 		content []byte
 		done    = make(chan error, 1)

@@ -13,21 +13,21 @@ import (
 	"example.com/bothy/server/base/secret"
 )
 
-// ErrNoTerminal says that there is nobody to ask.
+// ErrNoTerminal is returned by a prompt when the process has no controlling terminal.
 var ErrNoTerminal = errors.New("there is no terminal to ask on")
 
-// Piped reports whether standard input comes from something other than a person.
+// Piped reports whether standard input is not a terminal.
 func Piped() bool { return !term.IsTerminal(int(os.Stdin.Fd())) }
 
-// Ask asks on the terminal, even if standard input and output lead elsewhere.
+// Ask prompts on the controlling terminal, even if standard input and output are redirected.
 func Ask(ctx context.Context, question string) (string, error) {
 	answer, err := ask(ctx, question, readLine)
 	return strings.TrimSpace(answer), err
 }
 
-// Line reads an answer from standard input, be that a person or a pipe.
+// Line reads one line from standard input.
 func Line(ctx context.Context) (string, error) {
-	answer, err := unlessInterrupted(ctx, func() ([]byte, error) { return readLine(os.Stdin) })
+	answer, err := interruptible(ctx, func() ([]byte, error) { return readLine(os.Stdin) })
 	return strings.TrimSpace(string(answer)), err
 }
 
@@ -53,8 +53,8 @@ func ask(ctx context.Context, question string, read func(*os.File) ([]byte, erro
 		return "", ErrNoTerminal
 	}
 	fmt.Fprintf(tty, "%s: ", question)
-	answer, err := unlessInterrupted(ctx, func() ([]byte, error) { return read(tty) })
-	if ctx.Err() != nil { // The read is left behind, and with it the echo that it turned off.
+	answer, err := interruptible(ctx, func() ([]byte, error) { return read(tty) })
+	if ctx.Err() != nil { // The abandoned read will not turn the echo back on.
 		_ = term.Restore(int(tty.Fd()), before)
 		fmt.Fprintln(tty)
 	}
@@ -68,7 +68,7 @@ func Secret(ctx context.Context, question string) (secret.Text, error) {
 	}
 	text, err := Text(ctx, Stdin)
 	if err == nil && (text == "" || strings.Contains(text, "\n")) {
-		err = Mistake("%s: give it as one line on standard input, or run this on a terminal.", question)
+		err = Invalidf("%s: give it as one line on standard input, or run this on a terminal.", question)
 	}
 	return secret.Text(text), err
 }
@@ -81,7 +81,7 @@ func NewPassword(ctx context.Context) (secret.Text, error) {
 	}
 	again, err := AskSecret(ctx, "The same again")
 	if err == nil && again != password {
-		err = Mistake("The two passwords differ.")
+		err = Invalidf("The two passwords differ.")
 	}
 	return password, err
 }

@@ -10,12 +10,12 @@ import (
 func Duration(text string) (time.Duration, error) {
 	d, ok := typed.Duration(text)
 	if !ok {
-		return 0, Mistake("%q is not a duration. Write it like 90s, 15m, 12h or 30d.", text)
+		return 0, Invalidf("%q is not a duration. Write it like 90s, 15m, 12h or 30d.", text)
 	}
 	return d, nil
 }
 
-// Direction says on which side of now a duration puts a time.
+// Direction says whether a duration counts back or forward from now.
 type Direction time.Duration
 
 // The two directions.
@@ -33,7 +33,7 @@ func Time(text string, from Direction) (time.Time, error) {
 	}
 	d, err := Duration(text)
 	if err != nil {
-		return time.Time{}, Mistake("%q is not a time. Write it like 2027-01-31, 2027-01-31T09:00:00Z, or as a duration like 12h or 30d.", text)
+		return time.Time{}, Invalidf("%q is not a time. Write it like 2027-01-31, 2027-01-31T09:00:00Z, or as a duration like 12h or 30d.", text)
 	}
 	return time.Now().Add(d * time.Duration(from)), nil
 }

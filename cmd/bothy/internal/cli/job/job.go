@@ -1,4 +1,4 @@
-// Package job runs a command as if nothing stood between it and its caller, and notes how it went.
+// Package job runs a command with its input, output and signals passed through, and records the result.
 package job
 
 import (
@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// keptBytes is how much of the end of the output is kept.
-	keptBytes = 16 << 10
-	// lingerFor is how long what the command left in the background may hold its output open.
-	lingerFor = 2 * time.Second
+	// maxOutputBytes is how much of the end of the output is kept.
+	maxOutputBytes = 16 << 10
+	// waitDelay is how long background processes may keep the output pipes open after the command exits.
+	waitDelay = 2 * time.Second
 )
 
 // The exit codes that shells use.
@@ -38,23 +38,23 @@ type Result struct {
 	// Err is why the command could not be started.
 	Err  error
 	Took time.Duration
-	// Output is the end of what it wrote to both streams. Cut says that there was more.
-	Output string
-	Cut    bool
+	// Output is the end of stdout and stderr combined. Truncated is set if there was more.
+	Output    string
+	Truncated bool
 }
 
 // Run runs argv with this process's input, output and signals.
 func Run(argv []string) Result {
-	var end ending
+	var tail tailBuffer
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = os.Stdin, tee{os.Stdout, &end}, tee{os.Stderr, &end}, lingerFor
-	if sameFile(os.Stdout, os.Stderr) { // One pipe keeps the order of the two.
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = os.Stdin, tee{os.Stdout, &tail}, tee{os.Stderr, &tail}, waitDelay
+	if sameFile(os.Stdout, os.Stderr) { // A shared pipe preserves the order of the two streams.
 		cmd.Stderr = cmd.Stdout
 	}
 
 	signals := make(chan os.Signal, 8)
 	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2} {
-		if !signal.Ignored(s) { // As under nohup. The command then inherits that.
+		if !signal.Ignored(s) { // An ignored signal, as under nohup, stays ignored for the command.
 			signal.Notify(signals, s)
 		}
 	}
@@ -69,11 +69,11 @@ func Run(argv []string) Result {
 	}
 	ended := make(chan struct{})
 	go forward(signals, cmd.Process, ended)
-	_ = cmd.Wait() // The state says all there is to say.
+	_ = cmd.Wait() // ProcessState has the result.
 	close(ended)
 
 	r := Result{Code: cmd.ProcessState.ExitCode(), Took: time.Since(began)}
-	r.Output, r.Cut = end.text()
+	r.Output, r.Truncated = tail.text()
 	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
 		r.Signal, r.Code = status.Signal(), signalBase+int(status.Signal())
 	}
@@ -84,7 +84,7 @@ func forward(signals <-chan os.Signal, to *os.Process, ended <-chan struct{}) {
 	for {
 		select {
 		case s := <-signals:
-			// A terminal sends its keys to the command too, and many take a second Ctrl-C as "stop cleaning up".
+			// The terminal already signals the command on Ctrl-C, and many programs skip their clean-up on a second one.
 			if typed := s == syscall.SIGINT || s == syscall.SIGQUIT; !typed || !inForeground() {
 				_ = to.Signal(s) // It may have just ended.
 			}
@@ -110,40 +110,40 @@ func sameFile(a, b *os.File) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-// tee passes output on and keeps its end.
+// tee forwards output and records its end.
 type tee struct {
-	out io.Writer
-	end *ending
+	out  io.Writer
+	tail *tailBuffer
 }
 
-// Write fails only if the reader has gone, which the command then learns as it would have. A full disk
-// under its log must not end it.
+// Write fails only on a broken pipe, which the command would see without the wrapper too. Other errors, such
+// as a full disk under the log file, must not kill the command.
 func (t tee) Write(p []byte) (int, error) {
-	t.end.add(p)
+	t.tail.add(p)
 	if _, err := t.out.Write(p); errors.Is(err, syscall.EPIPE) {
 		return 0, err
 	}
 	return len(p), nil
 }
 
-// ending holds the last bytes that were added.
-type ending struct {
+// tailBuffer keeps the last maxOutputBytes that were added.
+type tailBuffer struct {
 	mu    sync.Mutex
 	bytes []byte
 	total int64
 }
 
-func (e *ending) add(p []byte) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.total += int64(len(p))
-	if e.bytes = append(e.bytes, p...); len(e.bytes) > 2*keptBytes {
-		e.bytes = append(e.bytes[:0], e.bytes[len(e.bytes)-keptBytes:]...)
+func (b *tailBuffer) add(p []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.total += int64(len(p))
+	if b.bytes = append(b.bytes, p...); len(b.bytes) > 2*maxOutputBytes {
+		b.bytes = append(b.bytes[:0], b.bytes[len(b.bytes)-maxOutputBytes:]...)
 	}
 }
 
-func (e *ending) text() (_ string, cut bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return string(e.bytes[max(0, len(e.bytes)-keptBytes):]), e.total > keptBytes
+func (b *tailBuffer) text() (_ string, truncated bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return string(b.bytes[max(0, len(b.bytes)-maxOutputBytes):]), b.total > maxOutputBytes
 }

@@ -19,7 +19,7 @@ func (d *Directory) fetch(ctx context.Context, q query) ([]Entry, error) {
 			func(s *v1.Space) Entry { return Entry{ID: s.GetId(), Names: []string{s.GetName()}} })
 	case Channel:
 		return d.channels(ctx, (*v1.Channel).GetId)
-	case Place:
+	case SpaceOrChannel:
 		spaces, err := d.All(ctx, Space)
 		if err != nil {
 			return nil, err
@@ -32,20 +32,20 @@ func (d *Directory) fetch(ctx context.Context, q query) ([]Entry, error) {
 		return list(ctx, d, v1.AppService_ListApps_FullMethodName, &v1.ListAppsRequest{},
 			func(a *v1.App) Entry { return Entry{ID: a.GetId(), Names: distinct(a.GetSlug(), a.GetName())} })
 	case Webhook:
-		return d.within(ctx, Channel, func(channel Entry) ([]Entry, error) {
+		return d.collect(ctx, Channel, func(channel Entry) ([]Entry, error) {
 			return list(ctx, d, v1.IncomingWebhookService_ListIncomingWebhooks_FullMethodName, &v1.ListIncomingWebhooksRequest{ChannelId: channel.ID},
 				func(w *v1.IncomingWebhook) Entry {
-					return Entry{ID: w.GetId(), Names: append(channel.over(w.GetName()), w.GetName())}
+					return Entry{ID: w.GetId(), Names: append(channel.childPaths(w.GetName()), w.GetName())}
 				})
 		})
 	case Subscription:
-		return d.within(ctx, App, func(app Entry) ([]Entry, error) {
+		return d.collect(ctx, App, func(app Entry) ([]Entry, error) {
 			return list(ctx, d, v1.WebhookService_ListWebhookSubscriptions_FullMethodName, &v1.ListWebhookSubscriptionsRequest{AppId: app.ID},
 				func(s *v1.WebhookSubscription) Entry {
 					return Entry{ID: s.GetId(), Names: append([]string{s.GetUrl()}, app.Names...)}
 				})
 		})
-	case User: // Only this list, which is for owners, has those who are disabled.
+	case User: // Only ListUsers, which is for owners, includes disabled users.
 		users, err := list(ctx, d, v1.UserService_ListUsers_FullMethodName, &v1.ListUsersRequest{},
 			func(u *v1.User) Entry { return Entry{ID: u.GetId(), Names: []string{u.GetHandle()}} })
 		if !fault.Is(err, fault.Forbidden) {
@@ -64,7 +64,7 @@ func (d *Directory) fetch(ctx context.Context, q query) ([]Entry, error) {
 	})
 }
 
-// list makes entries of the items of a list. One without names is left out.
+// list converts the items of a list RPC to entries, dropping those without a name.
 func list[Item proto.Message](ctx context.Context, d *Directory, method string, request proto.Message, entry func(Item) Entry) ([]Entry, error) {
 	items, err := remote.List[Item](ctx, d.API, method, request, 0)
 	var entries []Entry
@@ -76,8 +76,8 @@ func list[Item proto.Message](ctx context.Context, d *Directory, method string, 
 	return entries, err
 }
 
-// within gathers what lies in each thing of a kind, passing over those that the caller may not look into.
-func (d *Directory) within(ctx context.Context, kind Kind, inside func(Entry) ([]Entry, error)) ([]Entry, error) {
+// collect gathers the children of every resource of a kind, skipping parents that are forbidden.
+func (d *Directory) collect(ctx context.Context, kind Kind, inside func(Entry) ([]Entry, error)) ([]Entry, error) {
 	parents, err := d.All(ctx, kind)
 	var all []Entry
 	for _, parent := range parents {
@@ -90,8 +90,8 @@ func (d *Directory) within(ctx context.Context, kind Kind, inside func(Entry) ([
 	return all, err
 }
 
-// over returns the paths of something inside e.
-func (e Entry) over(name string) []string {
+// childPaths returns PARENT/name for each name of e.
+func (e Entry) childPaths(name string) []string {
 	paths := make([]string, len(e.Names))
 	for i, own := range e.Names {
 		paths[i] = own + "/" + name
@@ -99,10 +99,10 @@ func (e Entry) over(name string) []string {
 	return paths
 }
 
-// leadsTo reports whether path is that of something inside e.
-func (e Entry) leadsTo(path string) bool {
-	return slices.ContainsFunc(e.over(""), func(prefix string) bool {
-		return strings.HasPrefix(strings.ToLower(unadorned(path)), strings.ToLower(prefix))
+// isParentOf reports whether path begins with a name of e and a slash.
+func (e Entry) isParentOf(path string) bool {
+	return slices.ContainsFunc(e.childPaths(""), func(prefix string) bool {
+		return strings.HasPrefix(strings.ToLower(trimSigils(path)), strings.ToLower(prefix))
 	})
 }
 
@@ -113,7 +113,7 @@ func (d *Directory) channels(ctx context.Context, id func(*v1.Channel) string) (
 		return nil, err
 	}
 	return list(ctx, d, v1.ChannelService_ListChannels_FullMethodName, &v1.ListChannelsRequest{}, func(c *v1.Channel) Entry {
-		e := Entry{ID: id(c), Names: []string{d.Name(ctx, "space_id", c.GetSpaceId()) + "/" + c.GetName(), c.GetName()}, retired: c.ArchivedAt != nil}
+		e := Entry{ID: id(c), Names: []string{d.Name(ctx, "space_id", c.GetSpaceId()) + "/" + c.GetName(), c.GetName()}, archived: c.ArchivedAt != nil}
 		if e.ID != c.GetId() {
 			e.Names = append(e.Names, c.GetId())
 		}
@@ -121,37 +121,37 @@ func (d *Directory) channels(ctx context.Context, id func(*v1.Channel) string) (
 	})
 }
 
-// threads returns the main threads under the names of their channels, and the others only of a channel
-// that path leads through.
+// threads returns the main threads under the names of their channels. It lists other threads only for the
+// channel that path begins with.
 func (d *Directory) threads(ctx context.Context, path string) ([]Entry, error) {
 	main, err := d.channels(ctx, (*v1.Channel).GetMainThreadId)
 	if err != nil || !strings.Contains(path, "/") {
 		return main, err
 	}
-	topics, err := d.within(ctx, Channel, func(channel Entry) ([]Entry, error) {
-		if !channel.leadsTo(path) {
+	topics, err := d.collect(ctx, Channel, func(channel Entry) ([]Entry, error) {
+		if !channel.isParentOf(path) {
 			return nil, nil
 		}
 		return list(ctx, d, v1.ThreadService_ListThreads_FullMethodName, &v1.ListThreadsRequest{ChannelId: channel.ID},
 			func(t *v1.Thread) Entry {
-				return Entry{ID: t.GetId(), Names: channel.over(t.GetTitle()), retired: channel.retired}
+				return Entry{ID: t.GetId(), Names: channel.childPaths(t.GetTitle()), archived: channel.archived}
 			})
 	})
 	return append(topics, main...), err
 }
 
-// tokens returns the caller's own tokens by name, and those of a principal that path leads through.
+// tokens returns the caller's own tokens, and those of the principal that path begins with.
 func (d *Directory) tokens(ctx context.Context, path string) ([]Entry, error) {
 	me, err := v1.NewSessionServiceClient(d.API).GetMe(ctx, &v1.GetMeRequest{})
 	if err != nil {
 		return nil, err
 	}
-	return d.within(ctx, Principal, func(holder Entry) ([]Entry, error) {
-		if holder.ID != me.GetId() && !holder.leadsTo(path) {
+	return d.collect(ctx, Principal, func(holder Entry) ([]Entry, error) {
+		if holder.ID != me.GetId() && !holder.isParentOf(path) {
 			return nil, nil
 		}
 		return list(ctx, d, v1.TokenService_ListTokens_FullMethodName, &v1.ListTokensRequest{PrincipalId: holder.ID}, func(t *v1.Token) Entry {
-			e := Entry{ID: t.GetId(), Names: holder.over(t.GetName())}
+			e := Entry{ID: t.GetId(), Names: holder.childPaths(t.GetName())}
 			if holder.ID == me.GetId() {
 				e.Names = append(e.Names, t.GetName())
 			}
@@ -160,16 +160,16 @@ func (d *Directory) tokens(ctx context.Context, path string) ([]Entry, error) {
 	})
 }
 
-// grants calls a grant SUBJECT/TARGET.
+// grants names each grant SUBJECT/TARGET.
 func (d *Directory) grants(ctx context.Context) ([]Entry, error) {
-	places, err := d.All(ctx, Place)
+	targetEntries, err := d.All(ctx, SpaceOrChannel)
 	if err != nil {
 		return nil, err
 	}
 	return list(ctx, d, v1.GrantService_ListGrants_FullMethodName, &v1.ListGrantsRequest{}, func(g *v1.Grant) Entry {
 		targets := []string{g.GetTargetKind()}
-		if i := slices.IndexFunc(places, func(e Entry) bool { return e.ID == g.GetTargetId() }); i >= 0 {
-			targets = places[i].Names
+		if i := slices.IndexFunc(targetEntries, func(e Entry) bool { return e.ID == g.GetTargetId() }); i >= 0 {
+			targets = targetEntries[i].Names
 		}
 		e := Entry{ID: g.GetId()}
 		for _, target := range targets {

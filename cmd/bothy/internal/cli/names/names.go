@@ -15,51 +15,51 @@ import (
 	"example.com/bothy/server/base/markdown"
 )
 
-// Kind is a sort of thing that has names. Its value is what errors call it.
+// Kind is a type of resource that has names. Its value is used in error messages.
 type Kind string
 
 // The kinds.
 const (
-	Space        Kind = "space"
-	Channel      Kind = "channel"
-	Place        Kind = "space or channel"
-	Thread       Kind = "channel or thread"
-	Principal    Kind = "user, app or agent"
-	User         Kind = "user"
-	App          Kind = "app"
-	Agent        Kind = "agent"
-	Webhook      Kind = "webhook"
-	Subscription Kind = "subscription"
-	Token        Kind = "token"
-	Grant        Kind = "grant"
+	Space          Kind = "space"
+	Channel        Kind = "channel"
+	SpaceOrChannel Kind = "space or channel"
+	Thread         Kind = "channel or thread"
+	Principal      Kind = "user, app or agent"
+	User           Kind = "user"
+	App            Kind = "app"
+	Agent          Kind = "agent"
+	Webhook        Kind = "webhook"
+	Subscription   Kind = "subscription"
+	Token          Kind = "token"
+	Grant          Kind = "grant"
 )
 
-// ByField says what the id in a field of the API stands for.
+// ByField maps the name of an id field to the kind that it refers to.
 var ByField = map[protoreflect.Name]Kind{
-	"space_id": Space, "target_id": Place, "thread_id": Thread,
+	"space_id": Space, "target_id": SpaceOrChannel, "thread_id": Thread,
 	"channel_id": Channel, "channel_ids": Channel, "target_channel_id": Channel, "notify_channel_id": Channel,
 	"principal_id": Principal, "subject_id": Principal, "actor_id": Principal, "created_by": Principal, "installed_by": Principal,
 	"user_id": User, "app_id": App, "agent_id": Agent, "operator_id": Agent,
 	"webhook_id": Webhook, "subscription_id": Subscription, "token_id": Token, "grant_id": Grant,
 }
 
-// Entry is one thing that can be named.
+// Entry is one resource with its names.
 type Entry struct {
 	ID string
-	// Names holds what it may be called, the fullest name first.
+	// Names holds every name that it answers to, the fully qualified one first.
 	Names []string
-	// retired gives way to a live thing of the same name.
-	retired bool
+	// archived entries lose to a live one with the same name.
+	archived bool
 }
 
-// Directory looks names up, and asks the server for each list only once.
+// Directory resolves names. It caches each list that it fetches from the server.
 type Directory struct {
 	API *remote.Client
 
 	lists map[query][]Entry
 }
 
-// query narrows a list that could be long to what a name can mean.
+// query is the cache key of a list. For threads and tokens, which can be many, it includes the name looked up.
 type query struct {
 	kind Kind
 	name string
@@ -67,11 +67,11 @@ type query struct {
 
 // All returns everything of a kind that the caller can see.
 func (d *Directory) All(ctx context.Context, kind Kind) ([]Entry, error) {
-	return d.near(ctx, kind, "")
+	return d.candidates(ctx, kind, "")
 }
 
-// near is [Directory.All], but may leave out what neither is called name nor begins with it.
-func (d *Directory) near(ctx context.Context, kind Kind, name string) ([]Entry, error) {
+// candidates is like [Directory.All], but may omit entries that cannot match name or begin with it.
+func (d *Directory) candidates(ctx context.Context, kind Kind, name string) ([]Entry, error) {
 	if kind != Thread && kind != Token {
 		name = ""
 	}
@@ -89,21 +89,21 @@ func (d *Directory) near(ctx context.Context, kind Kind, name string) ([]Entry, 
 	return entries, err
 }
 
-// IsID reports whether text is an id and so no name.
+// IsID reports whether text is a UUID rather than a name.
 func IsID(text string) bool { return len(text) == 36 && !ids.Of(text).IsZero() }
 
-// Resolve returns the id of the one thing that is called name, in upper or lower case.
+// Resolve returns the id of the one resource with this name, ignoring case.
 func (d *Directory) Resolve(ctx context.Context, kind Kind, name string) (string, error) {
 	name = strings.TrimSpace(name)
 	if IsID(name) && kind != Thread { // For a thread, the id of a channel stands for its main thread.
 		return strings.ToLower(name), nil
 	}
-	entries, err := d.near(ctx, kind, name)
+	entries, err := d.candidates(ctx, kind, name)
 	if err != nil {
 		return "", err
 	}
-	found := keep(entries, func(e Entry) bool { return e.isCalled(name) })
-	if live := keep(found, func(e Entry) bool { return !e.retired }); len(live) > 0 {
+	found := filter(entries, func(e Entry) bool { return e.isCalled(name) })
+	if live := filter(found, func(e Entry) bool { return !e.archived }); len(live) > 0 {
 		found = live
 	}
 	switch {
@@ -125,43 +125,43 @@ func (d *Directory) Resolve(ctx context.Context, kind Kind, name string) (string
 
 func (e Entry) isCalled(name string) bool {
 	return slices.ContainsFunc(e.Names, func(own string) bool {
-		return strings.EqualFold(own, name) || strings.EqualFold(own, unadorned(name))
+		return strings.EqualFold(own, name) || strings.EqualFold(own, trimSigils(name))
 	})
 }
 
-// unadorned drops the marks that people put before channels and handles.
-func unadorned(name string) string {
+// trimSigils drops the # or @ that people put before channels and handles.
+func trimSigils(name string) string {
 	return strings.Replace(strings.TrimLeft(name, "#@"), "/#", "/", 1)
 }
 
-func keep(entries []Entry, wanted func(Entry) bool) []Entry {
+func filter(entries []Entry, wanted func(Entry) bool) []Entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return !wanted(e) })
 }
 
 func listing(entries []Entry) string {
-	const most = 20
+	const maxLines = 20
 	var b strings.Builder
-	for _, e := range entries[:min(len(entries), most)] {
+	for _, e := range entries[:min(len(entries), maxLines)] {
 		fmt.Fprintf(&b, "\n  %-36s  %s", e.ID, markdown.OneLine(e.Names[0]))
 	}
-	if len(entries) > most {
-		fmt.Fprintf(&b, "\n  and %d more", len(entries)-most)
+	if len(entries) > maxLines {
+		fmt.Fprintf(&b, "\n  and %d more", len(entries)-maxLines)
 	}
 	return b.String()
 }
 
-// Name returns the name for the id in a field, or "" if there is none that one request can tell.
+// Name returns the name for the id in a field, or "" if it is unknown or would take several calls to find.
 func (d *Directory) Name(ctx context.Context, field protoreflect.Name, id string) string {
 	kind := ByField[field]
 	switch kind {
-	case Space, Channel, Place, Principal:
+	case Space, Channel, SpaceOrChannel, Principal:
 	case User, App, Agent:
 		kind = Principal
 	default:
 		return ""
 	}
 	entries, err := d.All(ctx, kind)
-	if err != nil { // An id will do, and the server need not refuse once per row.
+	if err != nil { // Fall back to ids, and cache the failure so that it is not repeated for each row.
 		d.lists[query{kind: kind}] = nil
 	}
 	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.ID == id }); i >= 0 {
@@ -170,10 +170,10 @@ func (d *Directory) Name(ctx context.Context, field protoreflect.Name, id string
 	return ""
 }
 
-// Complete returns, for each thing, its shortest name that begins with prefix and means nothing else.
+// Complete returns the shortest unambiguous name of each resource that begins with prefix.
 func (d *Directory) Complete(ctx context.Context, kind Kind, prefix string) []string {
-	entries, _ := d.near(ctx, kind, prefix) // A shell has no place for an error.
-	entries = keep(entries, func(e Entry) bool { return !e.retired })
+	entries, _ := d.candidates(ctx, kind, prefix) // Shell completion cannot show an error.
+	entries = filter(entries, func(e Entry) bool { return !e.archived })
 	uses := map[string]int{}
 	for _, e := range entries {
 		for _, name := range e.Names {

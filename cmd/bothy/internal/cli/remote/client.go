@@ -23,7 +23,7 @@ import (
 	"example.com/bothy/server/base/secret"
 )
 
-// callTimeout ends a call that the server has not ended by its own, shorter limits.
+// callTimeout is a backstop. The server's own timeouts are shorter.
 const callTimeout = time.Minute
 
 // Options are the flags that say how to reach the server.
@@ -32,11 +32,11 @@ type Options struct {
 	Plaintext      bool
 }
 
-// Client is a [grpc.ClientConnInterface] that connects on first use and fails with [fault.Error]s. It is
-// for one goroutine.
+// Client is a [grpc.ClientConnInterface] that connects on first use and returns [fault.Error]s. It is not
+// safe for concurrent use.
 type Client struct {
 	Options
-	// Unattended keeps it from asking anything on the terminal.
+	// Unattended disables prompts.
 	Unattended bool
 	// Warn tells the user about a delay.
 	Warn func(format string, args ...any)
@@ -70,7 +70,8 @@ func (c *Client) connect() (err error) {
 	return err
 }
 
-// locate chooses the server and the token: what the user names, else what they saved, else this machine's.
+// locate chooses the server and the token. Flags and environment come first, then the saved login, then the
+// server on this machine.
 func (c *Client) locate() error {
 	saved, err := loginFile.load()
 	if err != nil {
@@ -95,12 +96,12 @@ func (c *Client) locate() error {
 
 	here, err := findLocal()
 	if c.endpoint.Addr != "" && (err != nil || !c.endpoint.is(here.endpoint) || c.endpoint.TLS && !here.TLS) {
-		return nil //nolint:nilerr // The named server is another, so this machine's settings do not matter.
+		return nil //nolint:nilerr // The named server is a different one, so this machine's settings do not matter.
 	}
 	if c.endpoint = here.endpoint; err == nil && c.token == "" {
 		c.passwordFile, c.source = here.passwordFile, ownerSessionFile
-		if kept, _ := ownerSessionFile.load(); kept.is(here.endpoint) { // One that cannot be read is replaced.
-			c.token = secret.Text(kept.Token)
+		if session, _ := ownerSessionFile.load(); session.is(here.endpoint) { // An unreadable file is replaced at the next sign-in.
+			c.token = secret.Text(session.Token)
 		}
 	}
 	return err
@@ -115,22 +116,22 @@ func (c *Client) Invoke(ctx context.Context, method string, request, reply any, 
 	call := func(ctx context.Context) error {
 		limited, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
-		return c.explain(ctx, c.conn.Invoke(limited, method, request, reply, options...))
+		return c.translateError(ctx, c.conn.Invoke(limited, method, request, reply, options...))
 	}
 	switch {
 	case policy.GetCredential() != v1.Credential_CREDENTIAL_TOKEN:
 		return call(ctx)
 	case strings.HasPrefix(method, sessionService) && policy.GetRate() != v1.RateClass_RATE_CLASS_READ:
-		return call(Bearer(ctx, c.token)) // Its refusal is about this very session, and no other will do.
+		return call(Bearer(ctx, c.token)) // The call is about this session, so signing in again would defeat it.
 	}
-	// A call that was refused for its rate has done nothing, so even a write can be made again.
+	// A rate-limited call has had no effect, so even a write is safe to retry.
 	throttled := func(err error) bool { return fault.Is(err, fault.RateLimited) }
 	return Retry{For: callTimeout, If: throttled, Warn: c.Warn}.Do(ctx, func() error { return c.authorized(ctx, call) })
 }
 
 var sessionService = "/" + v1.SessionService_ServiceDesc.ServiceName + "/"
 
-// NewStream implements [grpc.ClientConnInterface]. [Client.Follow] is the way to read the one stream.
+// NewStream implements [grpc.ClientConnInterface]. Use [Client.Follow], which connects and resumes.
 func (c *Client) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
 	return c.conn.NewStream(ctx, desc, method, options...)
 }
@@ -140,16 +141,16 @@ func Bearer(ctx context.Context, token secret.Text) context.Context {
 	return metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token.Reveal())
 }
 
-// wrapping is what gRPC puts around the cause of a failed connection.
-var wrapping = strings.NewReplacer("connection error: desc = ", "", "transport: ", "", "Error while dialing: ", "", `"`, "")
+// dialNoise removes the prefixes that gRPC adds to the cause of a failed connection.
+var dialNoise = strings.NewReplacer("connection error: desc = ", "", "transport: ", "", "Error while dialing: ", "", `"`, "")
 
-// explain turns what gRPC returned into the server's own refusal, or into why there was none.
-func (c *Client) explain(ctx context.Context, err error) error {
+// translateError returns the server's own error, or an explanation of why the server was not reached.
+func (c *Client) translateError(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
 	s := status.Convert(err)
-	cause := wrapping.Replace(s.Message())
+	cause := dialNoise.Replace(s.Message())
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

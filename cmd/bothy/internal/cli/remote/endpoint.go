@@ -21,10 +21,10 @@ import (
 	"example.com/bothy/server/ops/config"
 )
 
-// maxAnswerBytes has room for a full page of very long messages.
-const maxAnswerBytes = 256 << 20
+// maxResponseBytes fits a full page of very long messages.
+const maxResponseBytes = 256 << 20
 
-// endpoint is where a server is and how the way there is protected.
+// endpoint is a server's address and TLS settings.
 type endpoint struct {
 	Addr string `json:"addr"`
 	TLS  bool   `json:"tls"`
@@ -32,19 +32,19 @@ type endpoint struct {
 	CAFile string `json:"ca_file,omitempty"`
 	// ServerName is the name in the certificate, if that is not the host of Addr.
 	ServerName string `json:"server_name,omitempty"`
-	// Plaintext is the user's consent to go without TLS beyond this machine.
+	// Plaintext records that the user allows a connection without TLS to a remote host.
 	Plaintext bool `json:"plaintext,omitempty"`
 }
 
-// parseEndpoint reads HOST, HOST:PORT, or either after a scheme that says whether to use TLS. Without a
-// scheme, only loopback goes without.
+// parseEndpoint reads HOST or HOST:PORT, with an optional scheme that says whether to use TLS. Without a
+// scheme, every host but loopback gets TLS.
 func parseEndpoint(server string, o Options) (endpoint, error) {
 	if !strings.Contains(server, "://") {
 		server = "//" + server
 	}
 	u, err := url.Parse(server)
 	if err != nil || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/") != "" {
-		return endpoint{}, input.Mistake("Give the server as HOST:PORT, with the port of its server.grpc_listen_addr.")
+		return endpoint{}, input.Invalidf("Give the server as HOST:PORT, with the port of its server.grpc_listen_addr.")
 	}
 	_, port, _ := net.SplitHostPort(config.Default().Server.GRPCListenAddr)
 	var e endpoint
@@ -55,13 +55,13 @@ func parseEndpoint(server string, o Options) (endpoint, error) {
 		e.TLS, port = true, "443"
 	case "http", "grpc":
 	default:
-		return endpoint{}, input.Mistake("The server's address begins with https://, http:// or its host, not with %s://.", u.Scheme)
+		return endpoint{}, input.Invalidf("The server's address begins with https://, http:// or its host, not with %s://.", u.Scheme)
 	}
 	e.Addr = net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
 	return e, nil
 }
 
-// IsLoopback reports whether host is this machine, whatever a name server may say.
+// IsLoopback reports whether host is localhost or a loopback address. It does not consult DNS.
 func IsLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
@@ -87,15 +87,15 @@ func (e endpoint) dial() (*grpc.ClientConn, error) {
 		}
 		transport = credentials.NewTLS(&tls.Config{RootCAs: trusted, ServerName: e.ServerName, MinVersion: tls.VersionTLS12})
 	case !e.Plaintext && !IsLoopback(host):
-		return nil, input.Mistake("Without TLS, anyone on the way to %s could read your password and token. Use TLS, or add --plaintext.", e.Addr)
+		return nil, input.Invalidf("Without TLS, anyone on the way to %s could read your password and token. Use TLS, or add --plaintext.", e.Addr)
 	}
 	return grpc.NewClient("passthrough:///"+e.Addr,
 		grpc.WithTransportCredentials(transport),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxAnswerBytes)),
-		// Pings find a connection that died in silence, as it does when a laptop sleeps.
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxResponseBytes)),
+		// Keep-alive pings detect a dead connection, such as after a laptop has slept.
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
 		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: firstPause, Multiplier: 2, Jitter: 0.2, MaxDelay: 2 * time.Second},
+			Backoff:           backoff.Config{BaseDelay: minBackoff, Multiplier: 2, Jitter: 0.2, MaxDelay: 2 * time.Second},
 			MinConnectTimeout: 10 * time.Second,
 		}))
 }
@@ -115,7 +115,7 @@ func roots(caFile string) (*x509.CertPool, error) {
 		pool = x509.NewCertPool()
 	}
 	if !pool.AppendCertsFromPEM(content) {
-		return nil, input.Mistake("There is no PEM certificate in %s.", caFile)
+		return nil, input.Invalidf("There is no PEM certificate in %s.", caFile)
 	}
 	return pool, nil
 }

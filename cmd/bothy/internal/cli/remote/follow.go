@@ -12,7 +12,7 @@ import (
 	"example.com/bothy/server/base/fault"
 )
 
-// Follower is what [Client.Follow] calls.
+// Follower holds the callbacks of [Client.Follow].
 type Follower struct {
 	// Started is called once, if it is set, with the seq after which the events begin.
 	Started func(seq int64) error
@@ -22,8 +22,8 @@ type Follower struct {
 
 type eventStream = grpc.ServerStreamingClient[v1.WatchEventsResponse]
 
-// Follow reads the event stream until it is interrupted, which is no error. Once started, it outlasts any
-// loss of the server and goes on from the last seq that it handed over, so no event is missed or repeated.
+// Follow reads the event stream until ctx ends, and then returns nil. Once started, it reconnects after any
+// outage and resumes from the last seq that it delivered, so no event is missed or repeated.
 func (c *Client) Follow(ctx context.Context, from *v1.WatchEventsRequest, f Follower) error {
 	if err := c.connect(); err != nil {
 		return err
@@ -48,22 +48,22 @@ func (c *Client) Follow(ctx context.Context, from *v1.WatchEventsRequest, f Foll
 	return err
 }
 
-// watch opens the stream, and notes in the request where it starts.
+// watch opens the stream and stores its starting seq in the request.
 func (c *Client) watch(ctx context.Context, request *v1.WatchEventsRequest) (stream eventStream, err error) {
 	err = c.authorized(ctx, func(ctx context.Context) (err error) {
 		if stream, err = v1.NewEventServiceClient(c).WatchEvents(ctx, request); err != nil {
-			return c.explain(ctx, err)
+			return c.translateError(ctx, err)
 		}
 		first, err := stream.Recv()
 		if err == nil {
 			request.After = new(first.GetSeq())
 		}
-		return c.explain(ctx, err)
+		return c.translateError(ctx, err)
 	})
 	return stream, err
 }
 
-// drain reads until the stream ends. Why it did is of no interest: a lasting cause also refuses the next.
+// drain reads until the stream ends. It ignores why: a permanent error will also fail the reconnect.
 func drain(stream eventStream, request *v1.WatchEventsRequest, handle func(*v1.Event) error) error {
 	for batch, ended := stream.Recv(); ended == nil; batch, ended = stream.Recv() {
 		for _, event := range batch.GetItems() {
@@ -77,11 +77,11 @@ func drain(stream eventStream, request *v1.WatchEventsRequest, handle func(*v1.E
 }
 
 func (c *Client) resume(ctx context.Context, request *v1.WatchEventsRequest) (stream eventStream, err error) {
-	time.Sleep(firstPause) // A stream that ends as soon as it opens must not make a busy loop.
+	time.Sleep(minBackoff) // A stream that ends as soon as it opens must not make a busy loop.
 	attempts := 0
-	err = Retry{For: Forever, If: Passing, Warn: c.Warn}.Do(ctx, func() (err error) {
+	err = Retry{For: Forever, If: Transient, Warn: c.Warn}.Do(ctx, func() (err error) {
 		attempts++
-		if request.ChannelId != nil { // The stream of a channel that is gone would be silent for good.
+		if request.ChannelId != nil { // The stream of a channel that is no longer readable would stay silent forever.
 			if _, err := v1.NewChannelServiceClient(c).GetChannel(ctx, &v1.GetChannelRequest{ChannelId: request.GetChannelId()}); err != nil {
 				return err
 			}

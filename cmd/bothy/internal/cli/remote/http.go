@@ -27,7 +27,7 @@ type Poster struct {
 	client *http.Client
 }
 
-// Reply is the answer to a post.
+// Reply is the response to a post.
 type Reply struct {
 	Status     int
 	Body       []byte
@@ -48,25 +48,25 @@ func NewPoster(to *url.URL, caFile string) (*Poster, error) {
 	}}, err
 }
 
-// Post sends one request. If there is no answer, the error is [Passing] unless the certificate is at fault.
+// Post sends one request. If there is no answer, the error is [Transient] unless the certificate is at fault.
 func (p *Poster) Post(ctx context.Context, header http.Header, body []byte) (Reply, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url.String(), bytes.NewReader(body))
 	if err != nil {
-		return Reply{}, p.explain(ctx, err)
+		return Reply{}, p.translateError(ctx, err)
 	}
 	request.Header = header
 	request.Header.Set("Content-Type", "application/json")
 	response, err := p.client.Do(request)
 	if err != nil {
-		return Reply{}, p.explain(ctx, err)
+		return Reply{}, p.translateError(ctx, err)
 	}
 	defer response.Body.Close()
-	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)) // The status decides.
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)) // The status code alone is enough.
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 	return Reply{response.StatusCode, answer, time.Duration(seconds) * time.Second}, nil
 }
 
-func (p *Poster) explain(ctx context.Context, err error) error {
+func (p *Poster) translateError(ctx context.Context, err error) error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}

@@ -15,15 +15,15 @@ import (
 // service is where the packaged service keeps its files.
 var service = struct{ config, dataDir string }{"/etc/bothy/bothy.yaml", "/var/lib/bothy"}
 
-// local is the server on this machine. The address and the password come from one configuration, so
-// that the password goes to no other server.
+// local is the server on this machine. Its address and the owner's password come from the same
+// configuration, so that the password is never sent to another server.
 type local struct {
 	endpoint
 	passwordFile string
 }
 
-// findLocal reads the configuration as `bothy serve` would. Unless the environment says where that is,
-// the packaged service comes first, for those who may read its owner's password.
+// findLocal reads the configuration as `bothy serve` would. Unless the environment names one, it prefers the
+// packaged service's, if the user can read that service's owner password.
 func findLocal() (local, error) {
 	file := os.Getenv("BOTHY_CONFIG")
 	own, err := config.Load(file, os.Environ())
@@ -57,7 +57,7 @@ func localOf(cfg config.Config) local {
 	}
 }
 
-// nameIn returns a name that a certificate is good for, which loopback seldom is.
+// nameIn returns a host name that the certificate is valid for, since it rarely covers the loopback address.
 func nameIn(certificateFile string) string {
 	content, _ := os.ReadFile(certificateFile) // Dialling reports a file that cannot be read.
 	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// pageSize is the most that the API puts in a page.
+// pageSize is the largest page that the API allows.
 const pageSize = 200
 
 // Items yields the items of a list, page after page: all of them, or the first limit unless that is 0.

@@ -10,32 +10,32 @@ import (
 )
 
 const (
-	firstPause   = 100 * time.Millisecond
-	longestPause = 5 * time.Second
+	minBackoff = 100 * time.Millisecond
+	maxBackoff = 5 * time.Second
 
-	// Forever is the [Retry.For] that only an interrupt ends.
+	// Forever, as [Retry.For], retries until the context ends.
 	Forever time.Duration = math.MaxInt64
 )
 
-// Retry repeats work that is safe to repeat.
+// Retry is a retry policy for idempotent work.
 type Retry struct {
 	// For is how long after the first failure the last attempt may begin.
 	For time.Duration
 	// If reports whether an error is worth another attempt.
 	If func(error) bool
-	// Warn is told of the first failure.
+	// Warn is called on the first failure.
 	Warn func(format string, args ...any)
 }
 
-// Passing reports whether err may go away by itself.
-func Passing(err error) bool {
+// Transient reports whether err may go away by itself.
+func Transient(err error) bool {
 	return fault.Is(err, fault.Unavailable) || fault.Is(err, fault.Maintenance) || fault.Is(err, fault.RateLimited)
 }
 
-// Do calls attempt until it succeeds, with growing pauses that respect what the server asks for.
+// Do calls attempt until it succeeds, with exponential backoff and jitter. It honours Retry-After.
 func (r Retry) Do(ctx context.Context, attempt func() error) error {
 	var since time.Time
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		err := attempt()
 		if err == nil || !r.If(err) || r.For == 0 {
 			return err
@@ -50,7 +50,7 @@ func (r Retry) Do(ctx context.Context, attempt func() error) error {
 			return err
 		}
 		select {
-		case <-time.After(min(left, max(pause/2+rand.N(pause/2), failure.RetryAfter))):
+		case <-time.After(min(left, max(backoff/2+rand.N(backoff/2), failure.RetryAfter))):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -19,7 +19,7 @@ func unauthenticated(format string, args ...any) error {
 	return fault.New(fault.Unauthenticated, fmt.Sprintf(format, args...))
 }
 
-// authorized makes a call with the token, and once more each after signing in and after stepping up.
+// authorized makes a call with the token. It retries once after signing in, and once after a step-up.
 func (c *Client) authorized(ctx context.Context, call func(context.Context) error) error {
 	err := unauthenticated("There is no token.")
 	if c.token != "" {
@@ -38,7 +38,7 @@ func (c *Client) authorized(ctx context.Context, call func(context.Context) erro
 	return err
 }
 
-// renew replaces a token that is missing or refused, which only this machine's owner can do unasked.
+// renew replaces a missing or rejected token. That works without a prompt only for the local server's owner.
 func (c *Client) renew(ctx context.Context) error {
 	switch {
 	case c.source == loginFile:
@@ -74,20 +74,20 @@ func (c *Client) signIn(ctx context.Context, handle string, password secret.Text
 	})
 }
 
-// withCode repeats prove with a TOTP code, if the server wants one.
-func (c *Client) withCode(ctx context.Context, prove func(code secret.Text) error) error {
-	if err := prove(""); err == nil || fault.From(err).Reason != identity.TOTPRequired {
+// withCode calls try without a TOTP code, and again with one if the server requires it.
+func (c *Client) withCode(ctx context.Context, try func(code secret.Text) error) error {
+	if err := try(""); err == nil || fault.From(err).Reason != identity.TOTPRequired {
 		return err
 	}
-	code, err := c.obtain(ctx, "BOTHY_TOTP_CODE", "Code from your authenticator")
+	code, err := c.readSecret(ctx, "BOTHY_TOTP_CODE", "Code from your authenticator")
 	if err != nil {
 		return err
 	}
-	return prove(code)
+	return try(code)
 }
 
-// obtain returns a secret from the environment or the terminal.
-func (c *Client) obtain(ctx context.Context, variable, question string) (secret.Text, error) {
+// readSecret returns a secret from the environment or the terminal.
+func (c *Client) readSecret(ctx context.Context, variable, question string) (secret.Text, error) {
 	if value := os.Getenv(variable); value != "" {
 		return secret.Text(value), nil
 	}
@@ -99,12 +99,12 @@ func (c *Client) obtain(ctx context.Context, variable, question string) (secret.
 	return "", unauthenticated("%s: there is no terminal to ask on. Set %s.", question, variable)
 }
 
-// stepUp proves the user's presence again. It follows another call, which has settled the session.
+// stepUp confirms the password for a sensitive call. The call that required it has already validated the session.
 func (c *Client) stepUp(ctx context.Context) error {
 	if !isSession(c.token) {
 		return fault.New(fault.StepUpRequired, "This needs a password, which an API token cannot give. Unset BOTHY_TOKEN and run bothy login.")
 	}
-	prove := func(password secret.Text) error {
+	try := func(password secret.Text) error {
 		return c.withCode(ctx, func(code secret.Text) error {
 			_, err := v1.NewSessionServiceClient(c).StepUp(ctx, &v1.StepUpRequest{Password: password.Reveal(), TotpCode: code.Reveal()})
 			return err
@@ -112,21 +112,21 @@ func (c *Client) stepUp(ctx context.Context) error {
 	}
 	if c.passwordFile != "" { // The owner may have removed the file, or changed the password since.
 		if password, err := input.Text(ctx, c.passwordFile); err == nil {
-			if err := prove(secret.Text(password)); !fault.Is(err, fault.Unauthenticated) {
+			if err := try(secret.Text(password)); !fault.Is(err, fault.Unauthenticated) {
 				return err
 			}
 		}
 	}
-	password, err := c.obtain(ctx, "BOTHY_PASSWORD", "Confirm your password")
+	password, err := c.readSecret(ctx, "BOTHY_PASSWORD", "Confirm your password")
 	if err != nil {
 		return err
 	}
-	return prove(password)
+	return try(password)
 }
 
 func isSession(token secret.Text) bool { return strings.HasPrefix(token.Reveal(), "bothy_ses_") }
 
-// Check fails if the server's address will not do, so that nobody types a password in vain.
+// Check validates the server's address, so that a command can fail before it asks for a password.
 func (c *Client) Check() error { return c.connect() }
 
 // Login signs in and saves the session.
@@ -134,11 +134,11 @@ func (c *Client) Login(ctx context.Context, handle string, password secret.Text)
 	if err := c.signIn(ctx, handle, password); err != nil {
 		return nil, err
 	}
-	return c.Adopt(ctx, c.token)
+	return c.LoginWithToken(ctx, c.token)
 }
 
-// Adopt saves a token as the login, if the server accepts it.
-func (c *Client) Adopt(ctx context.Context, token secret.Text) (*v1.Me, error) {
+// LoginWithToken saves a token as the login, if the server accepts it.
+func (c *Client) LoginWithToken(ctx context.Context, token secret.Text) (*v1.Me, error) {
 	if err := c.connect(); err != nil {
 		return nil, err
 	}
@@ -153,13 +153,14 @@ func (c *Client) Adopt(ctx context.Context, token secret.Text) (*v1.Me, error) {
 	return me, loginFile.save(c.endpoint, token)
 }
 
-// Logout forgets the saved token, and ends it if it is a session. An API token may be in use elsewhere.
+// Logout removes the saved token, even if the server is unreachable, and ends it on the server if it is a
+// session. An API token is not revoked, since it may be in use elsewhere.
 func (c *Client) Logout(ctx context.Context) error {
 	if err := c.connect(); err != nil || c.token == "" {
 		return err
 	}
 	if c.source == "" {
-		return input.Mistake("BOTHY_TOKEN is set. Unset it first, or end that token with bothy token revoke.")
+		return input.Invalidf("BOTHY_TOKEN is set. Unset it first, or end that token with bothy token revoke.")
 	}
 	if err := c.source.remove(); err != nil || !isSession(c.token) {
 		return err

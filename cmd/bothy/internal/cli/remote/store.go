@@ -11,10 +11,10 @@ import (
 	"example.com/bothy/server/base/secret"
 )
 
-// File is the name of a private file of the command line.
+// File is the name of a file in the client's configuration folder.
 type File string
 
-// The owner's automatic session is kept apart, so that it never replaces a login that was asked for.
+// The owner's automatic session has its own file, so that it never overwrites an explicit login.
 const (
 	loginFile        File = "login.json"
 	ownerSessionFile File = "owner-session.json"
@@ -26,7 +26,7 @@ func (f File) Path() (string, error) {
 	return filepath.Join(dir, "bothy", string(f)), err
 }
 
-// login is a token with the one server that it may be sent to.
+// login is a token and the only server that it may be sent to.
 type login struct {
 	endpoint
 	Token string `json:"token"`

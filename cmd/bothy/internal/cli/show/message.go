@@ -8,8 +8,8 @@ import (
 	"example.com/bothy/server/base/markdown"
 )
 
-// Message lays a message out under its head, which must be safe already. Every line of the text is
-// indented, so that none can pass for the head of another message. A pipe gets the Markdown as it is.
+// Message formats a message under its heading, which must already be free of control characters. Every line
+// of the text is indented, so that it cannot imitate another message's heading. A pipe gets the raw Markdown.
 func (p *Printer) Message(head, content string) string {
 	var b strings.Builder
 	b.WriteString(p.bold(head) + "\n")
@@ -35,7 +35,8 @@ var (
 	inline = regexp.MustCompile(`\\[[:punct:]]|` + "``.+?``|`[^`]+`" + `|\*\*(\\.|[^\\\s*])(\\.|[^\\])*?\*\*`)
 )
 
-// prose takes out the two marks that make an alert hard to read. Links stay as they are, targets in view.
+// prose renders backslash escapes and bold text, which make an alert hard to read. Links are left as they
+// are, so that their targets stay visible.
 func (p *Printer) prose(line string) string {
 	return inline.ReplaceAllStringFunc(line, func(match string) string {
 		switch match[0] {

@@ -1,5 +1,5 @@
-// Package show prints the API's messages: as tables for people, as tab-separated lines for pipes, and as
-// JSON for scripts. Nothing that it prints can steer a terminal.
+// Package show prints the API's messages: as tables on a terminal, as tab-separated lines in a pipe, and as
+// JSON on request. It removes or escapes control characters, so that users' text cannot inject terminal escapes.
 package show
 
 import (
@@ -19,18 +19,18 @@ import (
 )
 
 const (
-	// cellChars is the most that a cell of a table shows.
+	// cellChars is the maximum width of a table cell.
 	cellChars = 72
-	// alignedRows is how many rows are held back to be aligned with each other.
+	// alignedRows is how many rows are buffered to align their columns.
 	alignedRows = 1000
 )
 
 // Printer writes to standard output.
 type Printer struct {
 	Out io.Writer
-	// Terminal says that a person reads Out, and JSON that a script does.
+	// Terminal is set if Out is a terminal, and JSON if --json was given.
 	Terminal, JSON bool
-	// Name returns what to show for the id in a field, or "" if it knows nothing better.
+	// Name returns the name to show for the id in a field, or "" to show the id.
 	Name func(field protoreflect.Name, id string) string
 }
 
@@ -58,7 +58,7 @@ func (p *Printer) json(before string, m proto.Message, after string) error {
 	return err
 }
 
-// List prints items and returns how many there were. columns holds the paths of fields, between spaces.
+// List prints items and returns their count. columns is a space-separated list of field paths.
 func (p *Printer) List(items iter.Seq2[proto.Message, error], columns string) (count int, _ error) {
 	table := tabwriter.NewWriter(p.Out, 0, 0, 2, ' ', 0)
 	defer table.Flush()
@@ -79,7 +79,7 @@ func (p *Printer) List(items iter.Seq2[proto.Message, error], columns string) (c
 			_, err = fmt.Fprintln(table, p.cells(item, columns))
 		}
 		if err != nil {
-			return count, err // JSON is left open, so that no script takes a part for the whole.
+			return count, err // The JSON array stays unclosed, so that a script cannot mistake it for complete.
 		}
 		count++
 	}
@@ -94,7 +94,7 @@ func (p *Printer) List(items iter.Seq2[proto.Message, error], columns string) (c
 	return count, err
 }
 
-// Row prints one item of a list that has no end.
+// Row prints one item of a stream.
 func (p *Printer) Row(item proto.Message, columns string) error {
 	if p.JSON {
 		return p.Line(item)
@@ -124,7 +124,7 @@ func (p *Printer) cells(item proto.Message, columns string) string {
 		case !p.Terminal:
 		case cell == "":
 			cell = "-"
-		case path != "error" && !strings.HasSuffix(path, "key"): // These are of no use in part.
+		case path != "error" && !strings.HasSuffix(path, "key"): // A truncated error or key is useless.
 			cell = markdown.Clip(cell, cellChars)
 		}
 		cells = append(cells, cell)
@@ -152,7 +152,7 @@ func (p *Printer) fields(out io.Writer, prefix string, m protoreflect.Message) (
 	for i := 0; i < fields.Len() && err == nil; i++ {
 		field := fields.Get(i)
 		name := prefix + string(field.Name())
-		if isPart(field) {
+		if isNested(field) {
 			if m.Has(field) {
 				err = p.fields(out, name+".", m.Get(field).Message())
 			}

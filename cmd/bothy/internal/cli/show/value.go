@@ -27,8 +27,8 @@ func (p *Printer) value(of proto.Message, path string) string {
 	}
 }
 
-// isPart reports whether a field holds one of the API's own messages.
-func isPart(field protoreflect.FieldDescriptor) bool {
+// isNested reports whether a field holds one of the API's own messages, as opposed to a well-known type.
+func isNested(field protoreflect.FieldDescriptor) bool {
 	return field.Message() != nil && !field.IsList() && field.Message().ParentFile().Package() == field.ParentFile().Package()
 }
 
@@ -77,7 +77,7 @@ func (p *Printer) single(field protoreflect.Name, value protoreflect.Value) stri
 	return value.String()
 }
 
-// Time writes local time for a person, and UTC for a pipe.
+// Time formats t in local time for a terminal, and in UTC for a pipe.
 func (p *Printer) Time(t time.Time) string {
 	if p.Terminal {
 		return t.Local().Format(time.DateTime)
