@@ -24,7 +24,7 @@ func (a *app) instanceCommands() *cobra.Command {
 	return a.group("instance", "The server as a whole",
 		op{name: "get", short: "Show the server's version and state", method: v1.InstanceService_GetInstance_FullMethodName},
 		op{
-			name: "maintenance", short: "Refuse writes, or take them again",
+			name: "maintenance", short: "Refuse writes, or take them again", long: "Signing out and taking access away work during maintenance too.",
 			method: v1.InstanceService_SetMaintenance_FullMethodName, args: []arg{{name: "on|off", field: "enabled"}},
 		},
 	)
