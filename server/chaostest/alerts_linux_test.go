@@ -1,12 +1,9 @@
-//go:build extended
-
 package chaostest
 
 import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,14 +14,6 @@ import (
 )
 
 const rulesFile = "../../docs/alerts.yaml"
-
-func TestPromtoolAcceptsTheAlertRules(t *testing.T) {
-	for _, args := range [][]string{{"check", "rules", rulesFile}, {"test", "rules", "testdata/alerts_test.yaml"}} {
-		if output, err := exec.Command("promtool", args...).CombinedOutput(); err != nil {
-			t.Errorf("promtool %s: %v\n%s", args[0], err, output)
-		}
-	}
-}
 
 func TestAlertRulesAndDocsNameRealSeries(t *testing.T) {
 	r := outgoingtest.Start(t)

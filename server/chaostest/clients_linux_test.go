@@ -1,13 +1,13 @@
-//go:build extended
-
 package chaostest
 
 import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -143,4 +143,15 @@ func repeat(t *testing.T, goroutines int, do func(goroutine int)) (stop func()) 
 	stop = func() { cancel(); all.Wait() }
 	t.Cleanup(stop)
 	return stop
+}
+
+func only(t *testing.T, outcomes map[string]int, allowed ...string) {
+	t.Helper()
+	t.Log(outcomes)
+	if slices.ContainsFunc(slices.Collect(maps.Keys(outcomes)), func(o string) bool { return !slices.Contains(allowed, o) }) {
+		t.Errorf("got %v, want only %v", outcomes, allowed)
+	}
+	if outcomes[allowed[0]] == 0 {
+		t.Errorf("got %v, want some %s", outcomes, allowed[0])
+	}
 }

@@ -1,5 +1,3 @@
-//go:build extended
-
 package chaostest
 
 import (

@@ -1,3 +1,4 @@
-// Package chaostest holds the tests that run Bothy as real processes and then treat it badly: several
-// nodes, faults under load, overload, and a search of every output for secrets. They need Linux.
+// Package chaostest holds the tests that run Bothy as real processes: several nodes, faults under load,
+// overload, and a search of every output for secrets. They need Linux. The long ones, and those that need
+// other programs, have the build tag extended.
 package chaostest

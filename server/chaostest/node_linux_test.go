@@ -1,5 +1,3 @@
-//go:build extended
-
 package chaostest
 
 import (
@@ -33,7 +31,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "bothy")
-	if output, err := exec.Command("go", "build", "-o", binary, "example.com/bothy/cmd/bothy").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "example.com/bothy/cmd/bothy").CombinedOutput(); err != nil {
 		log.Panicf("%v: %s", err, output)
 	}
 	m.Run()

@@ -8,10 +8,8 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -96,17 +94,6 @@ func (c *cluster) goodSendersGetThrough(t *testing.T, n *node) {
 func (n *node) awaitDrops(t *testing.T, reason string) {
 	t.Helper()
 	servertest.Eventually(t, "a connection to be dropped for "+reason, func() bool { return n.metric(dropped, reason) > 0 })
-}
-
-func only(t *testing.T, outcomes map[string]int, allowed ...string) {
-	t.Helper()
-	t.Log(outcomes)
-	if slices.ContainsFunc(slices.Collect(maps.Keys(outcomes)), func(o string) bool { return !slices.Contains(allowed, o) }) {
-		t.Errorf("got %v, want only %v", outcomes, allowed)
-	}
-	if outcomes[allowed[0]] == 0 {
-		t.Errorf("got %v, want some %s", outcomes, allowed[0])
-	}
 }
 
 func idleConnections(t *testing.T, c *cluster, n *node) {
