@@ -33,4 +33,5 @@ issues:
 run:
   build-tags:
     - extended
+    - fixture
   allow-parallel-runners: true

@@ -1,9 +1,12 @@
-# Building and testing need only Go. The other targets build their tools into bin/tools.
+# build, run and test need only Go. lint and generate build their tools into bin/tools.
 
 TOOLS := $(CURDIR)/bin/tools
 export PATH := $(TOOLS):$(PATH)
 
-.PHONY: build run test test-all lint generate verify bench
+# Vetting is left to make lint.
+TEST := go test -count=1 -vet=off -timeout 30m
+
+.PHONY: build run test test-all test-race lint generate verify bench
 
 build: ## Build bin/bothy
 	CGO_ENABLED=0 go build -o bin/bothy ./cmd/bothy
@@ -11,14 +14,17 @@ build: ## Build bin/bothy
 run: build ## Run the server, with a PostgreSQL of its own
 	bin/bothy serve
 
-test: ## Run every test, against real PostgreSQL
-	go test -count=1 -timeout 30m ./...
+test: ## Run the tests that need only Go and PostgreSQL, which is downloaded if it is not installed
+	CGO_ENABLED=0 $(TEST) ./...
 
-test-all: ## Also run the tests that need other programs or take long
-	go test -tags extended -count=1 -timeout 30m ./...
+test-all: ## Also run those that need other programs or take long, which have the build tag extended
+	CGO_ENABLED=0 $(TEST) -tags extended ./...
+
+test-race: ## Run the tests of the server and the gateway under the race detector, which needs a C compiler
+	CGO_ENABLED=1 $(TEST) -race $(filter-out %/chaostest %/embedded,$(shell go list ./server/... ./gateway/...))
 
 lint: $(TOOLS) ## Vet and lint the Go code and the API
-	go vet -tags extended ./...
+	go vet -tags extended,fixture ./...
 	golangci-lint run ./...
 	go run ./proto/internal/imports .cache/proto
 	buf lint proto
@@ -47,4 +53,4 @@ dist: ## Build the release archives and Debian packages in dist/; PLATFORMS and 
 
 .PHONY: chaos
 chaos: ## Cause faults under load and check the promises; SEED and ROUNDS repeat or lengthen a run
-	go test -tags extended ./server/chaostest -v -count=1 -timeout 2h -run '^TestChaos$$' -chaos.rounds=$(or $(ROUNDS),8) -chaos.seed=$(or $(SEED),$$(date +%s))
+	CGO_ENABLED=0 go test -tags extended ./server/chaostest -v -count=1 -timeout 2h -run '^TestChaos$$' -chaos.rounds=$(or $(ROUNDS),8) -chaos.seed=$(or $(SEED),$$(date +%s))
