@@ -77,14 +77,13 @@ type flag struct {
 	syntax   syntax
 }
 
-// syntax says how the text of an argument or flag becomes the field's value.
+// syntax says how the text of an argument or flag becomes the field's value. By default the text is
+// the value, and a duration given for a time counts forward from now.
 type syntax int
 
 const (
-	// plain text is the value. For a time, a duration counts from now into the future.
-	plain syntax = iota
 	// fileName names a file that holds the value, or standard input.
-	fileName
+	fileName syntax = iota + 1
 	// pastTime is a time for which a duration counts back from now.
 	pastTime
 )

@@ -13,7 +13,7 @@ const (
 	minBackoff = 100 * time.Millisecond
 	maxBackoff = 5 * time.Second
 
-	// Forever, as [Retry.For], retries until the context ends.
+	// Forever is the [Retry.For] that retries until the context ends.
 	Forever time.Duration = math.MaxInt64
 )
 
