@@ -108,10 +108,10 @@ func (p proxy) as(client string) context.Context {
 	return metadata.AppendToOutgoingContext(ctx, "x-forwarded-for", client)
 }
 
-// call starts a gRPC call for a client, and sends no request yet.
-func (p proxy) call(conn *grpc.ClientConn, client, method string) grpc.ClientStream {
+// badCall starts a gRPC call for the bad client, and sends no request yet.
+func (p proxy) badCall(conn *grpc.ClientConn, method string) grpc.ClientStream {
 	p.t.Helper()
-	stream, err := conn.NewStream(p.as(client), &grpc.StreamDesc{ClientStreams: true}, method)
+	stream, err := conn.NewStream(p.as(bad), &grpc.StreamDesc{ClientStreams: true}, method)
 	p.check(err)
 	return stream
 }
@@ -151,7 +151,7 @@ func TestSlowReaderBehindAProxyIsRefusedAlone(t *testing.T) {
 	for name, leaveUnread := range map[string]func(p proxy, shared *grpc.ClientConn, thread string){
 		"HTTP": func(p proxy, _ *grpc.ClientConn, thread string) { p.get(bad, "/api/v1/threads/"+thread+"/messages") },
 		"gRPC": func(p proxy, shared *grpc.ClientConn, thread string) {
-			stream := p.call(shared, bad, bothyv1.MessageService_ListMessages_FullMethodName)
+			stream := p.badCall(shared, bothyv1.MessageService_ListMessages_FullMethodName)
 			p.check(stream.SendMsg(&bothyv1.ListMessagesRequest{ThreadId: thread}))
 			p.check(stream.CloseSend())
 			_, _ = stream.Header() // This waits until the call has been served.
@@ -228,9 +228,9 @@ func TestUnfinishedCallsDoNotBlockASharedConnection(t *testing.T) {
 	shared := p.dial()
 	await := p.watch(shared, good)
 	for range 3000 { // Together they would be over the budget.
-		p.call(shared, bad, bothyv1.SessionService_CreateSession_FullMethodName)
+		p.badCall(shared, bothyv1.SessionService_CreateSession_FullMethodName)
 	}
-	err := p.call(shared, bad, bothyv1.SessionService_CreateSession_FullMethodName).RecvMsg(&bothyv1.CreateSessionResponse{})
+	err := p.badCall(shared, bothyv1.SessionService_CreateSession_FullMethodName).RecvMsg(&bothyv1.CreateSessionResponse{})
 	if status.Code(err) != codes.ResourceExhausted {
 		t.Errorf("one more unfinished call got %v", err)
 	}
@@ -249,7 +249,7 @@ func TestStalledCallOnASharedConnectionFailsAlone(t *testing.T) {
 	p := newProxy(t, func(c *config.Config) { c.HTTP.ReadTimeout = 3 * time.Second })
 	shared := p.dial()
 	await := p.watch(shared, good)
-	err := p.call(shared, bad, bothyv1.SessionService_CreateSession_FullMethodName).RecvMsg(&bothyv1.CreateSessionResponse{})
+	err := p.badCall(shared, bothyv1.SessionService_CreateSession_FullMethodName).RecvMsg(&bothyv1.CreateSessionResponse{})
 	if status.Code(err) != codes.InvalidArgument || !strings.Contains(err.Error(), "http.read_timeout") {
 		t.Errorf("the stalled call got %v", err)
 	}
