@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -113,4 +114,12 @@ func tone(state string) string {
 		}
 	}
 	return ""
+}
+
+// threadTitle also names a thread without a title: a main one, or one whose title was deleted with its message.
+func threadTitle(t *pb.Thread) string {
+	if t.GetKind() == "main" {
+		return "Main thread"
+	}
+	return cmp.Or(t.GetTitle(), "Untitled thread")
 }

@@ -72,6 +72,33 @@ func TestConversation(t *testing.T) {
 	b.miss("#sidebar .unread", "ops")
 }
 
+func TestOpenPagesFollowDeletions(t *testing.T) {
+	n := servertest.Start(t)
+	owner, channel := n.Owner(), n.Alerts()
+	remove := func(message string) {
+		owner.Do(http.MethodDelete, "/messages/"+message, nil).Want(http.StatusNoContent)
+	}
+	parent := say(owner, channel.Thread, "The password is EXAMPLE")
+	thread := owner.Post("/channels/"+channel.ID+"/threads", J{"title": "The password is EXAMPLE", "parent_message_id": parent}).Text("thread.id")
+	only := say(owner, thread, "Oops")
+	b := asOwner(t, n, "/channels/"+channel.ID)
+	b.see(".replies", "1 reply")
+	remove(only)
+	b.see(".replies", "0 replies")
+	say(owner, thread, "Rotated")
+	b.see(".replies", "1 reply")
+
+	b.click(".replies", "")
+	b.see("#thread-head", "The password")
+	remove(parent)
+	b.see("#thread-head", "Untitled thread")
+	b.see("#thread-head summary", "Rename")
+	b.until(`!document.title.includes("password")`)
+	b.open("/channels/" + channel.ID + "/threads")
+	b.see("#threads .row", "Untitled thread")
+	b.see("#threads .badge", "1 message")
+}
+
 func TestAlertsShowTheirState(t *testing.T) {
 	n := servertest.Start(t)
 	hook := n.Hook(n.Alerts(), J{"name": hostile, "group_alerts": true})

@@ -70,6 +70,7 @@ var pages = map[string]string{
 var fragments = map[string]string{
 	"/threads/{id}/history":  "history",
 	"/messages/{id}/edit":    "editor",
+	"/messages/{id}/replies": "reply count",
 	"/webhooks/{id}/arrival": "arrival",
 }
 

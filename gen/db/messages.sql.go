@@ -13,7 +13,8 @@ import (
 
 const getMessage = `-- name: GetMessage :one
 SELECT m.id, m.thread_id, m.author_id, m.client_msg_id, m.thread_seq, m.created_at, m.edited_at, m.deleted_at, m.origin, m.version, m.mention_ids, m.content_md, author.id, author.kind, author.handle, author.display_name, author.owner, author.created_at, author.disabled_at, t.channel_id, run.state AS trigger_state, grown.id AS reply_thread_id,
-       coalesce((SELECT message_count FROM thread_ends WHERE thread_id = grown.id), 0)::bigint AS reply_count
+       coalesce((SELECT last_seq FROM thread_ends WHERE thread_id = grown.id), 0)::bigint AS reply_seq,
+       coalesce(grown.deleted_count, 0)::bigint AS deleted_replies
 FROM messages m
 JOIN threads t ON t.id = m.thread_id
 JOIN principals author ON author.id = m.author_id
@@ -23,12 +24,13 @@ WHERE m.id = $1
 `
 
 type GetMessageRow struct {
-	Message       Message
-	Principal     Principal
-	ChannelID     ids.ID
-	TriggerState  *RunState
-	ReplyThreadID ids.ID
-	ReplyCount    int64
+	Message        Message
+	Principal      Principal
+	ChannelID      ids.ID
+	TriggerState   *RunState
+	ReplyThreadID  ids.ID
+	ReplySeq       int64
+	DeletedReplies int64
 }
 
 func (q *Queries) GetMessage(ctx context.Context, id ids.ID) (GetMessageRow, error) {
@@ -57,7 +59,8 @@ func (q *Queries) GetMessage(ctx context.Context, id ids.ID) (GetMessageRow, err
 		&i.ChannelID,
 		&i.TriggerState,
 		&i.ReplyThreadID,
-		&i.ReplyCount,
+		&i.ReplySeq,
+		&i.DeletedReplies,
 	)
 	return i, err
 }
@@ -75,7 +78,8 @@ func (q *Queries) GetMessageThread(ctx context.Context, id ids.ID) (ids.ID, erro
 
 const listMessages = `-- name: ListMessages :many
 SELECT m.id, m.thread_id, m.author_id, m.client_msg_id, m.thread_seq, m.created_at, m.edited_at, m.deleted_at, m.origin, m.version, m.mention_ids, m.content_md, author.id, author.kind, author.handle, author.display_name, author.owner, author.created_at, author.disabled_at, t.channel_id, run.state AS trigger_state, grown.id AS reply_thread_id,
-       coalesce((SELECT message_count FROM thread_ends WHERE thread_id = grown.id), 0)::bigint AS reply_count
+       coalesce((SELECT last_seq FROM thread_ends WHERE thread_id = grown.id), 0)::bigint AS reply_seq,
+       coalesce(grown.deleted_count, 0)::bigint AS deleted_replies
 FROM messages m
 JOIN threads t ON t.id = m.thread_id
 JOIN principals author ON author.id = m.author_id
@@ -88,12 +92,13 @@ ORDER BY m.thread_seq DESC
 `
 
 type ListMessagesRow struct {
-	Message       Message
-	Principal     Principal
-	ChannelID     ids.ID
-	TriggerState  *RunState
-	ReplyThreadID ids.ID
-	ReplyCount    int64
+	Message        Message
+	Principal      Principal
+	ChannelID      ids.ID
+	TriggerState   *RunState
+	ReplyThreadID  ids.ID
+	ReplySeq       int64
+	DeletedReplies int64
 }
 
 func (q *Queries) ListMessages(ctx context.Context, threadID ids.ID, beforeSeq int64, maxRows int32) ([]ListMessagesRow, error) {
@@ -128,7 +133,8 @@ func (q *Queries) ListMessages(ctx context.Context, threadID ids.ID, beforeSeq i
 			&i.ChannelID,
 			&i.TriggerState,
 			&i.ReplyThreadID,
-			&i.ReplyCount,
+			&i.ReplySeq,
+			&i.DeletedReplies,
 		); err != nil {
 			return nil, err
 		}

@@ -18,13 +18,14 @@ import (
 type Message struct {
 	eventlog.Message
 	ReplyThread ids.ID
-	ReplyCount  int64
+	// ReplySeq is the last thread_seq there, and ReplyCount leaves out what has been deleted.
+	ReplySeq, ReplyCount int64
 }
 
 func messageOf(row db.GetMessageRow) Message {
 	return Message{
 		eventlog.Message{Message: row.Message, ChannelID: row.ChannelID, Author: row.Principal, TriggerState: row.TriggerState},
-		row.ReplyThreadID, row.ReplyCount,
+		row.ReplyThreadID, row.ReplySeq, row.ReplySeq - row.DeletedReplies,
 	}
 }
 

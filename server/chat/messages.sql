@@ -3,7 +3,8 @@ SELECT thread_id FROM messages WHERE id = $1;
 
 -- name: GetMessage :one
 SELECT sqlc.embed(m), sqlc.embed(author), t.channel_id, run.state AS trigger_state, grown.id AS reply_thread_id,
-       coalesce((SELECT message_count FROM thread_ends WHERE thread_id = grown.id), 0)::bigint AS reply_count
+       coalesce((SELECT last_seq FROM thread_ends WHERE thread_id = grown.id), 0)::bigint AS reply_seq,
+       coalesce(grown.deleted_count, 0)::bigint AS deleted_replies
 FROM messages m
 JOIN threads t ON t.id = m.thread_id
 JOIN principals author ON author.id = m.author_id
@@ -13,7 +14,8 @@ WHERE m.id = $1;
 
 -- name: ListMessages :many
 SELECT sqlc.embed(m), sqlc.embed(author), t.channel_id, run.state AS trigger_state, grown.id AS reply_thread_id,
-       coalesce((SELECT message_count FROM thread_ends WHERE thread_id = grown.id), 0)::bigint AS reply_count
+       coalesce((SELECT last_seq FROM thread_ends WHERE thread_id = grown.id), 0)::bigint AS reply_seq,
+       coalesce(grown.deleted_count, 0)::bigint AS deleted_replies
 FROM messages m
 JOIN threads t ON t.id = m.thread_id
 JOIN principals author ON author.id = m.author_id

@@ -81,12 +81,28 @@ function trim() {
   nearTop.observe(older);
 }
 
-function countReplies(link, thread, count) {
-  count = Math.max(count, Number(link.dataset.count ?? 0));
-  Object.assign(link.dataset, { thread, count });
+// countReplies shows the last thread_seq less the deleted replies. Both only rise, so it does not matter in
+// which order events and responses arrive.
+function countReplies(link, thread, lastSeq, deleted = 0) {
+  const known = { lastSeq: Number(link.dataset.lastSeq ?? 0), count: Number(link.dataset.count ?? 0) };
+  lastSeq = Math.max(lastSeq, known.lastSeq);
+  const count = lastSeq - Math.max(deleted, known.lastSeq - known.count);
+  Object.assign(link.dataset, { thread, lastSeq, count });
   Object.assign(link, { hidden: false, href: `/threads/${thread}` });
   $("span", link).textContent = count === 1 ? "1 reply" : `${count} replies`;
 }
+
+// A deletion's event does not say whether the page has counted it, so the server is asked.
+const outdatedReplies = new Set();
+const recountReplies = throttle(1000, () => {
+  outdatedReplies.forEach(async (link) => {
+    outdatedReplies.delete(link);
+    if (!link.isConnected) return;
+    const fresh = await load(`/messages/${link.closest(".message").id.slice("m-".length)}/replies`);
+    const { thread, lastSeq, count } = fresh?.firstElementChild.dataset ?? {};
+    if (thread) countReplies(link, thread, Number(lastSeq), lastSeq - count);
+  });
+});
 
 function applyToLog({ type, thread, message, threadSeq, html }, following) {
   const shown = byId(message);
@@ -100,10 +116,14 @@ function applyToLog({ type, thread, message, threadSeq, html }, following) {
     $("#latest").hidden = false;
     if (log.childElementCount > 5 * maxMessages) log.dataset.past = ""; // Stop appending for a user who is far behind. "New messages" reloads.
   } else if (type === "message.updated" && shown && html) replace(shown, parse(html).firstElementChild);
-  else if (type === "message.deleted") shown?.remove();
+  else if (type === "message.deleted" && replies) {
+    outdatedReplies.add(replies);
+    recountReplies();
+    shown?.remove();
+  } else if (type === "message.deleted") shown?.remove();
   else if (type === "thread.created" && shown) countReplies($(".replies", shown), thread, 0);
-  else if (type === "thread.moved" && here) location.reload();
-  else if (type === "thread.updated" && here) refresh(["thread-head"]);
+  else if ((type === "thread.moved" || type === "thread.deleted") && here) location.reload();
+  else if (type === "thread.updated" && here) refresh(["thread-head", "title"]);
   else if (type === "run.state_changed" && shown) $(".run", shown).replaceChildren(parse(html));
 }
 

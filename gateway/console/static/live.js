@@ -2,12 +2,11 @@
 import { $, throttle, refresh } from "./page.js";
 
 const { channel, me } = document.body.dataset;
-const title = document.title;
 let seq = Number(document.body.dataset.seq);
 let port;
 
 const channelLink = (id) => $(`#sidebar [data-channel="${id}"]`);
-const showUnread = () => (document.title = ($("#sidebar .unread") ? "● " : "") + title);
+const showUnread = () => (document.title = ($("#sidebar .unread") ? "● " : "") + document.title.replace(/^● /, ""));
 const reading = () => !document.hidden && $("[data-reading]") && !$("[data-past]");
 const signingOut = () => $("[action='/do/DeleteSession'][aria-busy=true]"); // A reload would interrupt that navigation.
 const refreshLayout = throttle(2000, () => refresh(["sidebar", "channel-head"]));

@@ -201,7 +201,9 @@ type Replies struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	ThreadId string                 `protobuf:"bytes,1,opt,name=thread_id,json=threadId,proto3" json:"thread_id,omitempty"`
 	// How many messages it has, without the deleted ones.
-	Count         int64 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	Count int64 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// The `thread_seq` of its newest message, deleted or not. An event with a higher one is not counted yet.
+	LastSeq       int64 `protobuf:"varint,3,opt,name=last_seq,json=lastSeq,proto3" json:"last_seq,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -246,6 +248,13 @@ func (x *Replies) GetThreadId() string {
 func (x *Replies) GetCount() int64 {
 	if x != nil {
 		return x.Count
+	}
+	return 0
+}
+
+func (x *Replies) GetLastSeq() int64 {
+	if x != nil {
+		return x.LastSeq
 	}
 	return 0
 }
@@ -610,10 +619,11 @@ const file_bothy_v1_messages_proto_rawDesc = "" +
 	"_edited_atB\r\n" +
 	"\v_deleted_atB\n" +
 	"\n" +
-	"\b_replies\"<\n" +
+	"\b_replies\"W\n" +
 	"\aReplies\x12\x1b\n" +
 	"\tthread_id\x18\x01 \x01(\tR\bthreadId\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x03R\x05count\"\xa9\x01\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\x12\x19\n" +
+	"\blast_seq\x18\x03 \x01(\x03R\alastSeq\"\xa9\x01\n" +
 	"\x14CreateMessageRequest\x12%\n" +
 	"\tthread_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\bthreadId\x12%\n" +
 	"\n" +

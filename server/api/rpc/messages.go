@@ -88,7 +88,7 @@ func messageOf(m *eventlog.Message) *bothyv1.Message {
 func messageWithRepliesOf(m chat.Message) *bothyv1.Message {
 	message := messageOf(&m.Message)
 	if !m.ReplyThread.IsZero() {
-		message.Replies = &bothyv1.Replies{ThreadId: m.ReplyThread.String(), Count: m.ReplyCount}
+		message.Replies = &bothyv1.Replies{ThreadId: m.ReplyThread.String(), Count: m.ReplyCount, LastSeq: m.ReplySeq}
 	}
 	return message
 }
