@@ -91,6 +91,29 @@ func TestATitleGoesWithTheTextThatItRepeats(t *testing.T) {
 	}
 }
 
+// The read is held up between its events and its versions, which is when the title is deleted.
+func TestAReadThatOverlapsADeletionKeepsNoTitle(t *testing.T) {
+	n := start(t)
+	owner, alerts := n.Owner(), n.Alerts()
+	message := say(owner, alerts.Thread, leaked)
+	after := strconv.Itoa(newestSeq(n))
+	grow(owner, alerts, message, leaked)
+
+	pause, err := n.DB.Begin(t.Context())
+	if err == nil {
+		_, err = pause.Exec(t.Context(), "LOCK seq_gaps")
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	read := make(chan answer, 1)
+	go func() { read <- owner.Get("/events?after=" + after) }()
+	servertest.Eventually(t, "the read to wait", func() bool { return n.LockWaiters() == 1 })
+	del(owner, "/messages/"+message).Has("code", "")
+	_ = pause.Rollback(t.Context())
+	(<-read).Want(200).Has("items.0.type", "thread.created", "items.0.payload.thread.title", "")
+}
+
 func TestNoThreadGrowsFromAMessageThatIsDeletedMeanwhile(t *testing.T) {
 	n := start(t)
 	owner, alerts := n.Owner(), n.Alerts()

@@ -180,12 +180,12 @@ func (q *Queries) ListEnabledSubscriptionsOfApp(ctx context.Context, appID ids.I
 
 const makeLanesOfSuspendedAppDue = `-- name: MakeLanesOfSuspendedAppDue :execrows
 UPDATE webhook_lanes SET queue_version = queue_version + 1, due_at = 'epoch' WHERE lane = ANY(ARRAY(
-    SELECT s.lane FROM webhook_subscriptions s
-    WHERE s.app_id = $1 AND (SELECT state FROM apps WHERE id = $1) = 'suspended'
-      AND (SELECT l.due_at FROM webhook_lanes l WHERE l.lane = s.lane) > 'epoch'
-    LIMIT $2))
+    SELECT l.lane FROM webhook_subscriptions s JOIN webhook_lanes l ON l.lane = s.lane
+    WHERE s.app_id = $1 AND (SELECT state FROM apps WHERE id = $1) = 'suspended' AND l.due_at > 'epoch'
+    LIMIT $2 FOR NO KEY UPDATE OF l SKIP LOCKED))
 `
 
+// A lane that a worker has locked is passed over and keeps its due time, since that worker may have frozen.
 func (q *Queries) MakeLanesOfSuspendedAppDue(ctx context.Context, appID ids.ID, maxRows int32) (int64, error) {
 	result, err := q.db.Exec(ctx, makeLanesOfSuspendedAppDue, appID, maxRows)
 	if err != nil {

@@ -143,6 +143,30 @@ func (q *Queries) ExpireEvents(ctx context.Context, before time.Time, maxRows in
 	return count, err
 }
 
+const filterTitledEvents = `-- name: FilterTitledEvents :many
+SELECT seq FROM events WHERE seq = ANY($1::bigint[]) AND length(payload -> 'thread' ->> 'title') > 0
+`
+
+func (q *Queries) FilterTitledEvents(ctx context.Context, seqs []int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, filterTitledEvents, seqs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var seq int64
+		if err := rows.Scan(&seq); err != nil {
+			return nil, err
+		}
+		items = append(items, seq)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getEvents = `-- name: GetEvents :many
 SELECT e.seq, e.occurred_at, e.id, e.actor_id, e.space_id, e.channel_id, e.thread_id, e.audience_id, e.message_id, e.message_version, e.message_bytes, e.type, e.payload, (SELECT kind FROM principals WHERE id = e.actor_id) AS actor_kind
 FROM events e WHERE e.seq = ANY($1::bigint[]) ORDER BY e.seq

@@ -93,3 +93,6 @@ SELECT found.seq::bigint FROM earliest w, LATERAL (
 ) found
 WHERE w.seq IS NOT NULL AND found.seq <= @until::bigint
 ORDER BY found.seq LIMIT @max_rows;
+
+-- name: FilterTitledEvents :many
+SELECT seq FROM events WHERE seq = ANY(@seqs::bigint[]) AND length(payload -> 'thread' ->> 'title') > 0;

@@ -3,6 +3,8 @@ package eventlog
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"slices"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/base/eventtype"
@@ -84,8 +86,32 @@ func (l *Log) pageOf(ctx context.Context, after int64, rows []db.ListEventsRow, 
 		page.Seq = max(page.Seq, scanned)
 	}
 	page.More = after < page.Seq && page.Seq < head.Seq
-	page.Events, err = l.assemble(ctx, rows[:count])
-	return page, err
+	if page.Events, err = l.assemble(ctx, rows[:count]); err != nil {
+		return Page{}, err
+	}
+	return page, l.dropDeletedTitles(ctx, page.Events)
+}
+
+// dropDeletedTitles checks the titles in events again. They were read before the page's versions, unlike the text
+// of messages, so one that was deleted in between would be cached as if it were current.
+func (l *Log) dropDeletedTitles(ctx context.Context, events []*Event) error {
+	titled := map[int64]*Thread{}
+	for _, e := range events {
+		if e.Thread != nil && e.Thread.Title != "" {
+			titled[e.Seq] = e.Thread
+		}
+	}
+	if len(titled) == 0 {
+		return nil
+	}
+	kept, err := l.DB.FilterTitledEvents(ctx, slices.Collect(maps.Keys(titled)))
+	for _, seq := range kept {
+		delete(titled, seq)
+	}
+	for _, thread := range titled {
+		thread.Title = ""
+	}
+	return err
 }
 
 // head is the newest seq of the log, and the versions at that moment.
