@@ -23,22 +23,6 @@ FROM (
 ) m
 WHERE m.thread_id = t.id AND m.live < m.last_seq;
 
--- A title comes from the message that its thread grew from, or else from the thread's first message. A thread
--- that was moved has lost its parent, but its thread.created event may still name it. The words of a title are
--- looked for in their order, in every version of that message that is kept.
-WITH former_parents AS (
-    SELECT thread_id, nullif(payload -> 'thread' ->> 'parent_message_id', '')::uuid AS id FROM events WHERE type = 'thread.created'
-), sources AS (
-    SELECT t.id, '%' || regexp_replace(lower(t.title), '[[:space:][:punct:]…]+', '%', 'g') || '%' AS pattern,
-           coalesce(t.parent_message_id, former.id, (SELECT id FROM messages WHERE thread_id = t.id AND thread_seq = 1)) AS message_id
-    FROM threads t LEFT JOIN former_parents former ON former.thread_id = t.id
-    WHERE t.kind = 'topic'
-)
-UPDATE threads t SET title_source_id = m.id, title_repeats = true
-FROM sources s JOIN messages m ON m.id = s.message_id AND m.deleted_at IS NULL
-WHERE s.id = t.id AND (lower(m.content_md) LIKE s.pattern
-    OR EXISTS (SELECT FROM message_revisions r WHERE r.message_id = m.id AND lower(r.content_md) LIKE s.pattern));
-
 CREATE INDEX threads_title_source ON threads (title_source_id) WHERE title_source_id IS NOT NULL;
 CREATE INDEX events_titles ON events (thread_id) WHERE payload -> 'thread' ->> 'title' <> '';
 

@@ -1,4 +1,4 @@
-// Package migrations holds the database schema as numbered SQL files. A file is never edited once it
+// Package migrations holds the database schema as numbered SQL files, and one step in Go. A file is never edited once it
 // has been released; a change is a new file.
 package migrations
 
@@ -73,7 +73,7 @@ func Latest() int64 {
 
 // ApplyUpTo brings Bothy's own tables as far as version. The caller holds the [Lock].
 func ApplyUpTo(ctx context.Context, pool *pgxpool.Pool, version int64) error {
-	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(pool), files)
+	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(pool), files, goose.WithGoMigrations(titleSources))
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"example.com/bothy/server/store/jobs"
 )
 
-// retentionBatch is how many rows one step of retention removes. It is small so that no post waits long.
+// retentionBatch is how many rows one step of retention removes, where it does not need the log's lock.
 const retentionBatch = 1000
 
 // runBackground starts the background work of every node, and the work of the worker role.
@@ -60,13 +60,10 @@ func (s *Server) chores(c *core) []jobs.Chore {
 	return []jobs.Chore{
 		{Name: "event retention", Every: 10 * time.Minute, Run: func(ctx context.Context) error {
 			before := c.log.Now().Add(-s.cfg.Sync.EventRetention)
-			err := jobs.InBatches(ctx, retentionBatch, func(ctx context.Context, limit int32) (int64, error) { return c.log.Expire(ctx, before, limit) })
-			if err != nil {
+			if err := c.log.Expire(ctx, before); err != nil {
 				return err
 			}
-			return jobs.InBatches(ctx, retentionBatch, func(ctx context.Context, limit int32) (int64, error) {
-				return c.chat.PurgeHistory(ctx, before, limit)
-			})
+			return c.chat.PurgeHistory(ctx, before, retentionBatch)
 		}},
 		{Name: "message retention", Every: time.Hour, Run: c.chat.ExpireMessages},
 		{Name: "receipt conversion", Every: time.Hour, Run: func(ctx context.Context) error {

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -182,4 +183,53 @@ func TestEveryKindOfPostSharesACommit(t *testing.T) {
 	if runs, asked := count(n, "SELECT count(*) FROM runs"), count(n, "SELECT count(*) FROM messages WHERE content_md = '@helper look'"); runs != asked {
 		t.Errorf("%d runs for %d mentions", runs, asked)
 	}
+}
+
+// The change of password needs a second batch, and the reset commits before that.
+func TestABulkChangeEndsWithTheRightsOfItsActor(t *testing.T) {
+	n := start(t)
+	owner, sam := n.Owner(), n.User("sam")
+	addTokens(n, sam.ID, "ses")
+	var changing sync.WaitGroup
+	var changed answer
+	release := n.HoldLock()
+	changing.Go(func() { changed = put(sam, "/me/password", J{"password": servertest.Password + "-own"}) })
+	servertest.Eventually(t, "the change to wait", func() bool { return n.LockWaiters() == 1 })
+	changing.Go(func() { owner.Post("/users/"+sam.ID+"/disable", nil) })
+	servertest.Eventually(t, "the owner to wait", func() bool { return n.LockWaiters() == 2 })
+	release()
+	changing.Wait()
+
+	changed.Want(401)
+	owner.Post("/users/"+sam.ID+"/enable", nil).Want(204)
+	n.SignIn("sam", servertest.Password)
+}
+
+func TestNoTokenComesBackWithAUserWhoseRevocationWasCutShort(t *testing.T) {
+	n := start(t)
+	sam := n.User("sam")
+	exec(n, "UPDATE principals SET disabled_at = now() WHERE id = $1", sam.ID)
+	sam.Get("/me").Want(401)
+	n.Owner().Post("/users/"+sam.ID+"/enable", nil).Want(204)
+	sam.Get("/me").Want(401)
+
+	again := n.SignIn("sam", servertest.Password)
+	n.Owner().Post("/users/"+sam.ID+"/enable", nil).Want(204)
+	again.Get("/me").Want(200)
+}
+
+// Deleting text changes old events under the lock. If retention held some of them first, the two would deadlock.
+func TestRetentionTakesTheLockBeforeAnyEvent(t *testing.T) {
+	n := start(t)
+	worker := n.Join(asWorker)
+	n.Clock.Advance(n.Config.Sync.EventRetention + time.Hour)
+	servertest.Eventually(t, "the first chores", func() bool { return count(n, "SELECT count(*) FROM river_job WHERE state = 'completed'") >= 5 })
+	exec(n, `INSERT INTO events (seq, occurred_at, id, actor_id, space_id, channel_id, message_version, message_bytes, type)
+		SELECT (SELECT seq FROM log_end) + 1, now(), id, id, id, id, 0, 0, 'channel.updated' FROM principals LIMIT 1`)
+	release := worker.HoldLock()
+	exec(n, `INSERT INTO river_job (kind, args, max_attempts) VALUES ('chore', '{"name": "event retention"}', 1)`)
+	servertest.Eventually(t, "retention to wait", func() bool { return n.LockWaiters() > 0 })
+	exec(n, "SELECT FROM events FOR UPDATE NOWAIT")
+	release()
+	servertest.Eventually(t, "retention", func() bool { return count(n, "SELECT count(*) FROM events") == 0 })
 }

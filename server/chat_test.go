@@ -208,7 +208,7 @@ func TestChannelRetention(t *testing.T) {
 	say(owner, brief.Thread, "New")
 
 	n.Join(asWorker)
-	servertest.Eventually(t, "retention", func() bool { return len(contents(owner, thread)) == 0 })
+	servertest.Eventually(t, "retention", func() bool { return owner.Get("/threads/"+thread).Status == 404 })
 	wantList(t, "with retention", contents(owner, brief.Thread), "New")
 	wantList(t, "without", contents(owner, kept.Thread), "Old and kept")
 	wantNowhere(n, "fleeting")

@@ -50,15 +50,10 @@ func TestQueriesReadWhatTheyReturn(t *testing.T) {
 		"a post": func(q *db.Queries) error {
 			return errOf(q.InsertMessage(ctx, db.InsertMessageParams{ID: ids.New(), ThreadID: thread, AuthorID: owner, Origin: "human"}))
 		},
-		"a parent":   func(q *db.Queries) error { return errOf(q.GetLiveMessages(ctx, some)) },
-		"a deletion": func(q *db.Queries) error { return errOf(q.DeleteMessages(ctx, time.Now(), some)) },
-		"titles":     func(q *db.Queries) error { return errOf(q.RedactTitlesInEvents(ctx, some, 10)) },
-		"title source": func(q *db.Queries) error {
-			if _, err := q.GetTitleSource(ctx, thread); !postgres.IsNoRows(err) {
-				return err
-			}
-			return nil
-		},
+		"a parent":      func(q *db.Queries) error { return errOf(q.GetLiveMessages(ctx, some)) },
+		"a deletion":    func(q *db.Queries) error { return errOf(q.DeleteMessages(ctx, time.Now(), some)) },
+		"titles":        func(q *db.Queries) error { return errOf(q.RedactTitlesInEvents(ctx, some, 10)) },
+		"title sources": func(q *db.Queries) error { return errOf(q.ListTitleSources(ctx, thread)) },
 		"nothing old": func(q *db.Queries) error {
 			return errOf(q.ListOldMessages(ctx, db.ListOldMessagesParams{ChannelID: ids.Of(hidden.ID), MaxRows: 10_000}))
 		},

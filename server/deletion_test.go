@@ -41,6 +41,11 @@ func TestATitleGoesWithTheTextThatItRepeats(t *testing.T) {
 			request := J{"title": leaked, "parent_message_id": message, "first_message": J{"content_md": "Oops"}}
 			return message, owner.Post("/channels/"+alerts.ID+"/threads", request).Want(201).Text("thread.id")
 		}},
+		"from its first reply": {start: func() (string, string) {
+			request := J{"title": leaked, "parent_message_id": say(owner, alerts.Thread, "Hello"), "first_message": J{"content_md": leaked}}
+			started := owner.Post("/channels/"+alerts.ID+"/threads", request).Want(201)
+			return started.Text("first_message.id"), started.Text("thread.id")
+		}},
 		"in a forum": {start: func() (string, string) {
 			return posted(owner.Post(n.Hook(forum, nil).URL, J{"title": leaked, "content_md": leaked}))
 		}},

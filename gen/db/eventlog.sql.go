@@ -97,11 +97,12 @@ func (q *Queries) AppendEvents(ctx context.Context, arg AppendEventsParams) erro
 const evictStalledWriter = `-- name: EvictStalledWriter :many
 SELECT pg_terminate_backend(a.pid) FROM pg_catalog.pg_stat_activity a
 WHERE a.backend_xid = (SELECT xmax FROM log_head WHERE one) AND a.wait_event IN ('ClientRead', 'ClientWrite')
-  AND clock_timestamp() - a.query_start > $1::interval AND clock_timestamp() - a.state_change > $2::interval
+  AND clock_timestamp() - a.xact_start > $1::interval AND clock_timestamp() - a.state_change > $2::interval
 `
 
-// The xmax of a locked row is the transaction that locks it. The time since query_start includes the wait
-// for the lock, so a healthy session that has only just got it is told apart by state_change.
+// The xmax of a locked row is the transaction that locks it. The time since xact_start includes the wait for
+// the lock, so the sessions that a frozen node had in line are not each given all of it again. A healthy session that
+// has waited as long is told apart by state_change.
 func (q *Queries) EvictStalledWriter(ctx context.Context, stalledFor time.Duration, idleFor time.Duration) ([]bool, error) {
 	rows, err := q.db.Query(ctx, evictStalledWriter, stalledFor, idleFor)
 	if err != nil {
@@ -320,33 +321,37 @@ func (q *Queries) IsAnyoneElsePresent(ctx context.Context) (bool, error) {
 
 const listEventSeqsOfChannels = `-- name: ListEventSeqsOfChannels :many
 WITH wanted AS (
-    SELECT c.id FROM channels c WHERE c.id = ANY($3::uuid[])
+    SELECT c.id FROM channels c WHERE c.id = ANY($2::uuid[])
     UNION
-    SELECT c.id FROM channels c WHERE c.space_id = ANY($3::uuid[])
+    SELECT c.id FROM channels c WHERE c.space_id = ANY($2::uuid[])
 ), earliest AS (
     SELECT w.id, least(
-        (SELECT e.seq FROM events e WHERE e.type = 'message.created' AND (e.channel_id, e.seq) > (w.id, $4::bigint) AND e.channel_id <= w.id
+        (SELECT e.seq FROM events e WHERE e.type = 'message.created' AND (e.channel_id, e.seq) > (w.id, $3::bigint) AND e.channel_id <= w.id
          ORDER BY e.channel_id, e.seq LIMIT 1),
-        (SELECT e.seq FROM events e WHERE e.type <> 'message.created' AND (e.channel_id, e.seq) > (w.id, $4::bigint) AND e.channel_id <= w.id
+        (SELECT e.seq FROM events e WHERE e.type <> 'message.created' AND (e.channel_id, e.seq) > (w.id, $3::bigint) AND e.channel_id <= w.id
          ORDER BY e.channel_id, e.seq LIMIT 1)) AS seq
-    FROM wanted w ORDER BY 2 LIMIT $1
+    FROM wanted w ORDER BY 2 LIMIT $1::integer
+), bound AS (
+    SELECT least($4::bigint, CASE WHEN count(seq) = $1::integer THEN max(seq) END) AS seq FROM earliest
 )
 SELECT found.seq::bigint FROM earliest w, LATERAL (
-    (SELECT e.seq FROM events e WHERE e.type = 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq) AND e.channel_id <= w.id
-     ORDER BY e.channel_id, e.seq LIMIT $1)
+    (SELECT e.seq FROM events e WHERE e.type = 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq)
+       AND (e.channel_id, e.seq) <= (w.id, (SELECT seq FROM bound))
+     ORDER BY e.channel_id, e.seq LIMIT $1::integer)
     UNION ALL
-    (SELECT e.seq FROM events e WHERE e.type <> 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq) AND e.channel_id <= w.id
-     ORDER BY e.channel_id, e.seq LIMIT $1)
+    (SELECT e.seq FROM events e WHERE e.type <> 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq)
+       AND (e.channel_id, e.seq) <= (w.id, (SELECT seq FROM bound))
+     ORDER BY e.channel_id, e.seq LIMIT $1::integer)
 ) found
-WHERE w.seq IS NOT NULL AND found.seq <= $2::bigint
-ORDER BY found.seq LIMIT $1
+WHERE w.seq IS NOT NULL
+ORDER BY found.seq LIMIT $1::integer
 `
 
 type ListEventSeqsOfChannelsParams struct {
 	MaxRows int32
-	Until   int64
 	Targets []ids.ID
 	After   int64
+	Until   int64
 }
 
 // The first events after a seq in the given channels and in all channels of the given spaces. It finds the first of
@@ -355,9 +360,9 @@ type ListEventSeqsOfChannelsParams struct {
 func (q *Queries) ListEventSeqsOfChannels(ctx context.Context, arg ListEventSeqsOfChannelsParams) ([]int64, error) {
 	rows, err := q.db.Query(ctx, listEventSeqsOfChannels,
 		arg.MaxRows,
-		arg.Until,
 		arg.Targets,
 		arg.After,
+		arg.Until,
 	)
 	if err != nil {
 		return nil, err

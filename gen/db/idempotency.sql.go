@@ -39,7 +39,7 @@ func (q *Queries) ClaimIdempotencyKeys(ctx context.Context, arg ClaimIdempotency
 
 const expireIdempotencyKeys = `-- name: ExpireIdempotencyKeys :execrows
 DELETE FROM idempotency_keys k WHERE k.expires_at <= $1::timestamptz AND (k.principal_id, k.key) IN (
-    SELECT principal_id, key FROM idempotency_keys WHERE expires_at <= $1::timestamptz LIMIT $2)
+    SELECT principal_id, key FROM idempotency_keys WHERE expires_at <= $1::timestamptz LIMIT $2 FOR UPDATE SKIP LOCKED)
 `
 
 func (q *Queries) ExpireIdempotencyKeys(ctx context.Context, now time.Time, maxRows int32) (int64, error) {

@@ -74,24 +74,6 @@ func (q *Queries) GetThreads(ctx context.Context, argIds []ids.ID) ([]GetThreads
 	return items, nil
 }
 
-const getTitleSource = `-- name: GetTitleSource :one
-SELECT m.id, m.content_md FROM threads t JOIN messages m ON m.id = coalesce(t.title_source_id, t.parent_message_id,
-    (SELECT f.id FROM messages f WHERE f.thread_id = t.id AND f.thread_seq = 1 AND f.deleted_at IS NULL))
-WHERE t.id = $1
-`
-
-type GetTitleSourceRow struct {
-	ID        ids.ID
-	ContentMD string
-}
-
-func (q *Queries) GetTitleSource(ctx context.Context, id ids.ID) (GetTitleSourceRow, error) {
-	row := q.db.QueryRow(ctx, getTitleSource, id)
-	var i GetTitleSourceRow
-	err := row.Scan(&i.ID, &i.ContentMD)
-	return i, err
-}
-
 const listThreads = `-- name: ListThreads :many
 SELECT t.id, t.channel_id, t.kind, t.title, t.parent_message_id, t.created_by, t.created_at, t.deleted_count, t.last_deleted_seq, t.last_deleted_posted_at, t.title_source_id, t.title_repeats, e.last_seq, e.message_count, e.active_at, (SELECT c.space_id FROM channels c WHERE c.id = t.channel_id) AS space_id
 FROM threads t CROSS JOIN LATERAL (SELECT thread_id, last_seq, message_count, active_at FROM thread_ends WHERE thread_id = t.id LIMIT 1) e
@@ -134,6 +116,39 @@ func (q *Queries) ListThreads(ctx context.Context, channelID ids.ID, before ids.
 			&i.ActiveAt,
 			&i.SpaceID,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listTitleSources = `-- name: ListTitleSources :many
+SELECT m.id, m.content_md FROM messages m WHERE m.id = ANY(ARRAY(
+    SELECT unnest(ARRAY[t.title_source_id, t.parent_message_id,
+                        (SELECT f.id FROM messages f WHERE f.thread_id = t.id AND f.thread_seq = 1 AND f.deleted_at IS NULL)])
+    FROM threads t WHERE t.id = $1))
+ORDER BY m.id
+`
+
+type ListTitleSourcesRow struct {
+	ID        ids.ID
+	ContentMD string
+}
+
+func (q *Queries) ListTitleSources(ctx context.Context, id ids.ID) ([]ListTitleSourcesRow, error) {
+	rows, err := q.db.Query(ctx, listTitleSources, id)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListTitleSourcesRow
+	for rows.Next() {
+		var i ListTitleSourcesRow
+		if err := rows.Scan(&i.ID, &i.ContentMD); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -14,7 +14,7 @@ import (
 
 const expireSessions = `-- name: ExpireSessions :execrows
 DELETE FROM tokens WHERE id IN (
-    SELECT id FROM tokens WHERE kind = 'ses' AND expires_at < $1::timestamptz LIMIT $2)
+    SELECT id FROM tokens WHERE kind = 'ses' AND expires_at < $1::timestamptz LIMIT $2 FOR UPDATE SKIP LOCKED)
 `
 
 func (q *Queries) ExpireSessions(ctx context.Context, now time.Time, maxRows int32) (int64, error) {
@@ -31,7 +31,7 @@ SELECT t.id, t.principal_id, t.kind, t.name, t.hash, t.scopes, t.created_at, t.s
 FROM tokens t
 JOIN principals p ON p.id = t.principal_id
 LEFT JOIN apps a ON a.id = p.id
-WHERE t.hash = $1 AND t.revoked_at IS NULL AND p.disabled_at IS NULL
+WHERE t.hash = $1 AND (t.revoked_at IS NULL) IS TRUE AND p.disabled_at IS NULL
 `
 
 type GetBearerRow struct {
@@ -42,6 +42,7 @@ type GetBearerRow struct {
 	RightsVersion int64
 }
 
+// IS TRUE keeps the planner off the index of live tokens.
 func (q *Queries) GetBearer(ctx context.Context, hash []byte) (GetBearerRow, error) {
 	row := q.db.QueryRow(ctx, getBearer, hash)
 	var i GetBearerRow
@@ -216,12 +217,24 @@ func (q *Queries) RevokeToken(ctx context.Context, now time.Time, iD ids.ID) (in
 }
 
 const revokeTokensOf = `-- name: RevokeTokensOf :execrows
-UPDATE tokens SET revoked_at = $1::timestamptz
-WHERE id = ANY(ARRAY(SELECT t.id FROM tokens t WHERE t.principal_id = $2 AND t.revoked_at IS NULL LIMIT $3))
+UPDATE tokens SET revoked_at = $1::timestamptz WHERE id = ANY(ARRAY(
+    SELECT t.id FROM tokens t WHERE t.principal_id = $2 AND t.id IS DISTINCT FROM $3 AND t.revoked_at IS NULL LIMIT $4))
 `
 
-func (q *Queries) RevokeTokensOf(ctx context.Context, now time.Time, principalID ids.ID, maxRows int32) (int64, error) {
-	result, err := q.db.Exec(ctx, revokeTokensOf, now, principalID, maxRows)
+type RevokeTokensOfParams struct {
+	Now         time.Time
+	PrincipalID ids.ID
+	Keep        ids.ID
+	MaxRows     int32
+}
+
+func (q *Queries) RevokeTokensOf(ctx context.Context, arg RevokeTokensOfParams) (int64, error) {
+	result, err := q.db.Exec(ctx, revokeTokensOf,
+		arg.Now,
+		arg.PrincipalID,
+		arg.Keep,
+		arg.MaxRows,
+	)
 	if err != nil {
 		return 0, err
 	}

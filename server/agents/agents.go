@@ -61,13 +61,12 @@ func (s *Service) RenameAgent(ctx context.Context, actor authz.Actor, id ids.ID,
 
 // RetireAgent takes an agent's tokens, grants and spaces away for good, and then fails the runs that it has not ended.
 func (s *Service) RetireAgent(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	dependents := []eventlog.Dependents[ids.ID]{identity.RevokeTokens, grants.RevokeAll, dismissOperator}
 	err := s.Log.InBatches(ctx, actor, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
 		agent, err := getAgent(ctx, tx.Queries, id)
 		if err != nil {
 			return false, err
 		}
-		if more, err := eventlog.Cleanup(ctx, tx, dependents, id, limit); more || err != nil {
+		if more, err := eventlog.Cleanup(ctx, tx, id, limit, identity.RevokeTokens, grants.RevokeAll, dismissOperator); more || err != nil {
 			return more, err
 		}
 		if err := identity.Retire(ctx, tx, agent); err != nil {

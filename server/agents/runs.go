@@ -20,9 +20,6 @@ import (
 // RunEnded is the reason of a 409 for a run that cannot change any more.
 const RunEnded fault.Reason = "run_ended"
 
-// scanRows is how many runs a list reads at once while it passes over those in channels that their agent has lost.
-const scanRows = 1000
-
 // Service holds the use cases of agents and runs.
 type Service struct {
 	Log  *eventlog.Log
@@ -54,22 +51,15 @@ func (s *Service) Runs(ctx context.Context, actor authz.Actor, state db.RunState
 	if err != nil {
 		return nil, err
 	}
-	filter := db.ListRunsOfAgentParams{AgentID: actor.ID, States: states, Before: before, MaxRows: limit}
-	var visible []db.Run
-	for ; ; filter.MaxRows = scanRows {
-		rows, err := s.Log.DB.ListRunsOfAgent(ctx, filter)
-		if err != nil {
-			return nil, err
-		}
+	return authz.Collect(limit, func(size int32) (visible []db.Run, _ int, _ error) {
+		rows, err := s.Log.DB.ListRunsOfAgent(ctx, db.ListRunsOfAgentParams{AgentID: actor.ID, States: states, Before: before, MaxRows: size})
 		for _, row := range rows {
-			if filter.Before = row.Run.ID; permissions.Sees(authz.Target{SpaceID: row.SpaceID, ChannelID: row.ChannelID}) {
+			if before = row.Run.ID; permissions.Sees(authz.Target{SpaceID: row.SpaceID, ChannelID: row.ChannelID}) {
 				visible = append(visible, row.Run)
 			}
 		}
-		if len(rows) < int(filter.MaxRows) || len(visible) >= int(limit) {
-			return visible[:min(len(visible), int(limit))], nil
-		}
-	}
+		return visible, len(rows), err
+	})
 }
 
 // Advance moves a run of the calling agent to a later state.

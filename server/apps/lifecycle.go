@@ -78,7 +78,7 @@ func (s *Service) enter(ctx context.Context, actor authz.Actor, action audit.Act
 		case app.State == db.AppStateUninstalled:
 			return false, ErrUninstalled
 		}
-		if more, err := eventlog.Cleanup(ctx, tx, dependents, id, limit); more || err != nil {
+		if more, err := eventlog.Cleanup(ctx, tx, id, limit, dependents...); more || err != nil {
 			return more, err
 		}
 		if app.State = state; state == db.AppStateUninstalled {

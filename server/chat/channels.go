@@ -77,7 +77,7 @@ func (s *Service) SetFreeResponse(ctx context.Context, actor authz.Actor, id ids
 // ArchiveChannel ends all writing in a channel, for good.
 func (s *Service) ArchiveChannel(ctx context.Context, actor authz.Actor, id ids.ID) error {
 	return s.log.InBatches(ctx, actor, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
-		if more, err := eventlog.Cleanup(ctx, tx, s.BeforeArchived, id, limit); more || err != nil {
+		if more, err := eventlog.Cleanup(ctx, tx, id, limit, s.BeforeArchived...); more || err != nil {
 			return more, err
 		}
 		_, err := changeChannel(ctx, tx, "channel.archive", eventtype.ChannelArchived, id, func(c *db.Channel) {

@@ -40,7 +40,7 @@ func (s *Service) DeleteMessage(ctx context.Context, actor authz.Actor, id ids.I
 	}
 	messages := []ids.ID{id}
 	return s.log.InBatches(ctx, actor, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
-		if more, err := deleteCopies(ctx, tx, messages, limit); more || err != nil {
+		if more, err := eventlog.Cleanup(ctx, tx, messages, limit, deleteRevisions, clearTitles); more || err != nil {
 			return more, err
 		}
 		deleted, err := deleteMessages(ctx, tx, channel, messages)
@@ -51,29 +51,9 @@ func (s *Service) DeleteMessage(ctx context.Context, actor authz.Actor, id ids.I
 	})
 }
 
-// deleteCopies is an [eventlog.Batch] that removes the text of messages from everywhere but their own rows: earlier
-// versions, and titles that repeat it. There can be any number, so they go first, and a message is deleted in the
-// transaction that finds no more.
-func deleteCopies(ctx context.Context, tx *eventlog.Tx, messages []ids.ID, limit int32) (more bool, err error) {
-	if deleted, err := tx.DeleteRevisions(ctx, messages, limit); err != nil || deleted == int64(limit) {
-		return true, err
-	}
-	threads, err := tx.ListThreadsTitledFrom(ctx, messages, limit)
-	if err != nil || len(threads) == 0 {
-		return false, err
-	}
-	if redacted, err := tx.RedactTitlesInEvents(ctx, threads, limit); err != nil || redacted == int64(limit) {
-		return true, err
-	}
-	if err := tx.ClearRepeatedTitles(ctx, threads); err != nil {
-		return false, err
-	}
-	// Also for a thread that keeps its title, which its earlier events have just lost.
-	events, err := threadEvents(ctx, tx, eventtype.ThreadUpdated, threads)
-	if err != nil {
-		return false, err
-	}
-	return len(threads) == int(limit), tx.Emit(ctx, events...)
+// deleteRevisions is the [eventlog.Dependents] that removes the earlier texts of messages which are being deleted.
+func deleteRevisions(ctx context.Context, tx *eventlog.Tx, messages []ids.ID, limit int32) (int64, error) {
+	return tx.DeleteRevisions(ctx, messages, limit)
 }
 
 // deleteMessages returns how many of the messages had not been deleted yet. Events name a version of a message and

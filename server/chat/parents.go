@@ -33,7 +33,7 @@ func (post *Post) setParent(parent *db.Message) error {
 	if parent == nil || parent.ThreadID != post.Channel.MainThreadID {
 		return errNoParent
 	}
-	post.parentText = parent.ContentMD
+	post.parent = titleSource{ID: parent.ID, ContentMD: parent.ContentMD}
 	return nil
 }
 

@@ -30,18 +30,15 @@ func (p *Plan) Emit(events ...eventlog.Event) { p.events = append(p.events, even
 
 // create adds the message of a post, and the thread that its title starts.
 func (p *Plan) create(post *Post, id ids.ID) Posted {
+	own := titleSource{ID: id, ContentMD: post.Content}
 	switch {
 	case post.Title == "":
 		return Posted{Message: p.addMessage(post, id, post.Thread), Thread: post.Thread}
 	case !post.Thread.IsZero():
 		m := p.addMessage(post, id, post.Thread)
-		return Posted{Message: m, Thread: p.addThread(post, post.Title, id, titleSource{id, post.Content})}
+		return Posted{Message: m, Thread: p.addThread(post, post.Title, id, own)}
 	}
-	source := titleSource{id, post.Content}
-	if !post.Parent.IsZero() {
-		source = titleSource{post.Parent, post.parentText}
-	}
-	thread := p.addThread(post, post.Title, post.Parent, source)
+	thread := p.addThread(post, post.Title, post.Parent, post.parent, own)
 	return Posted{Message: p.addMessage(post, id, thread), Thread: thread}
 }
 
@@ -68,13 +65,10 @@ func (p *Plan) emitMessage(t eventtype.Type, channel *ChannelInfo, m *eventlog.M
 	p.Emit(e)
 }
 
-func (p *Plan) addThread(post *Post, title string, parent ids.ID, source titleSource) ids.ID {
+func (p *Plan) addThread(post *Post, title string, parent ids.ID, sources ...titleSource) ids.ID {
 	t := db.Thread{
 		ID: ids.New(), ChannelID: post.Channel.ID, Kind: db.ThreadKindTopic, Title: title, ParentMessageID: parent,
-		CreatedBy: post.Author.ID, CreatedAt: p.Now,
-	}
-	if source.isRepeatedBy(title) {
-		t.TitleSourceID = source.id
+		CreatedBy: post.Author.ID, CreatedAt: p.Now, TitleSourceID: sourceOf(title, sources...),
 	}
 	e := post.Channel.Event(eventtype.ThreadCreated, post.Author.ID, t.ID)
 	e.Thread = eventlog.ThreadOf(t, 0, p.Now)

@@ -26,8 +26,8 @@ type Post struct {
 	// skips the rest.
 	Parts []Part
 
-	// parentText is the text of Parent, as read under the log's lock.
-	parentText string
+	// parent is Parent with its text, as read under the log's lock.
+	parent titleSource
 }
 
 // Outcome says what a post did.

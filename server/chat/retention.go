@@ -2,6 +2,7 @@ package chat
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"example.com/bothy/gen/db"
@@ -9,6 +10,7 @@ import (
 	"example.com/bothy/server/base/eventtype"
 	"example.com/bothy/server/base/ids"
 	"example.com/bothy/server/store/eventlog"
+	"example.com/bothy/server/store/jobs"
 )
 
 // searchRows is how many candidates retention looks for at once, without the log's lock.
@@ -86,7 +88,7 @@ func deleteOldMessages(ctx context.Context, tx *eventlog.Tx, e expiry) (more boo
 	if err != nil {
 		return false, err
 	}
-	if more, err := deleteCopies(ctx, tx, messages, e.limit); more || err != nil {
+	if more, err := eventlog.Cleanup(ctx, tx, messages, e.limit, deleteRevisions, clearTitles); more || err != nil {
 		return more, err
 	}
 	_, err = deleteMessages(ctx, tx, e.channel, messages)
@@ -98,11 +100,8 @@ func (s *Service) deleteOldThreads(ctx context.Context, tx *eventlog.Tx, e expir
 	if err != nil || len(threads) == 0 {
 		return false, err
 	}
-	if more, err := eventlog.Cleanup(ctx, tx, s.BeforeThreadsDeleted, threads, e.limit); more || err != nil {
+	if more, err := eventlog.Cleanup(ctx, tx, threads, e.limit, append(slices.Clip(s.BeforeThreadsDeleted), redactTitles)...); more || err != nil {
 		return more, err
-	}
-	if redacted, err := tx.RedactTitlesInEvents(ctx, threads, e.limit); err != nil || redacted == int64(e.limit) {
-		return true, err
 	}
 	events, err := threadEvents(ctx, tx, eventtype.ThreadDeleted, threads)
 	if err != nil {
@@ -117,13 +116,14 @@ func (s *Service) deleteOldThreads(ctx context.Context, tx *eventlog.Tx, e expir
 	return false, tx.Emit(ctx, events...)
 }
 
-// PurgeHistory removes up to limit old texts and as many rows of deleted messages, and returns how many
-// went. Only events refer to them, so those from before the same time must be gone.
-func (s *Service) PurgeHistory(ctx context.Context, before time.Time, limit int32) (int64, error) {
-	revisions, err := s.log.DB.PurgeRevisions(ctx, before, limit)
+// PurgeHistory removes old texts and the rows of deleted messages. Only events refer to them, so those from before
+// the same time must be gone. Deleting a message also removes its old texts, so those go under the log's lock.
+func (s *Service) PurgeHistory(ctx context.Context, before time.Time, batch int32) error {
+	err := s.log.Drain(ctx, authz.System, func(tx *eventlog.Tx, limit int32) (int64, error) { return tx.PurgeRevisions(ctx, before, limit) })
 	if err != nil {
-		return 0, err
+		return err
 	}
-	messages, err := s.log.DB.PurgeDeletedMessages(ctx, before, limit)
-	return revisions + messages, err
+	return jobs.InBatches(ctx, batch, func(ctx context.Context, limit int32) (int64, error) {
+		return s.log.DB.PurgeDeletedMessages(ctx, before, limit)
+	})
 }

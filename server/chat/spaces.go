@@ -3,7 +3,6 @@ package chat
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"example.com/bothy/gen/db"
 	"example.com/bothy/server/access/audit"
@@ -48,19 +47,15 @@ func (s *Service) Spaces(ctx context.Context, actor authz.Actor, after ids.ID, l
 
 // visible reads on through a list in the order of its targets' ids until it has limit visible rows.
 func visible[Row any](h *authz.Permissions, after ids.ID, limit int32, target func(Row) authz.Target, list func(ids.ID, int32) ([]Row, error)) ([]Row, error) {
-	var seen []Row
-	for size := limit; ; size = 1000 {
+	return authz.Collect(limit, func(size int32) (seen []Row, _ int, _ error) {
 		rows, err := list(after, size)
-		if err != nil || len(rows) == 0 {
-			return seen, err
+		for _, row := range rows {
+			if after = target(row).ID(); h.Sees(target(row)) {
+				seen = append(seen, row)
+			}
 		}
-		last := len(rows) < int(size)
-		after = target(rows[len(rows)-1]).ID()
-		seen = append(seen, slices.DeleteFunc(rows, func(row Row) bool { return !h.Sees(target(row)) })...)
-		if last || len(seen) >= int(limit) {
-			return seen[:min(len(seen), int(limit))], nil
-		}
-	}
+		return seen, len(rows), err
+	})
 }
 
 // RenameSpace renames a space.
@@ -105,12 +100,16 @@ func (s *Service) DeleteSpace(ctx context.Context, actor authz.Actor, id ids.ID)
 		if used, err := tx.HasChannels(ctx, id); used || err != nil {
 			return false, cmp.Or(err, errSpaceNotEmpty)
 		}
-		if deleted, err := tx.DeleteGrantsOnSpace(ctx, id, limit); err != nil || deleted == int64(limit) {
-			return true, err
+		if more, err := eventlog.Cleanup(ctx, tx, id, limit, deleteGrants); more || err != nil {
+			return more, err
 		}
 		if err := tx.DeleteSpace(ctx, id); err != nil {
 			return false, err
 		}
 		return false, tx.Audit(ctx, "space.delete", id)
 	})
+}
+
+func deleteGrants(ctx context.Context, tx *eventlog.Tx, space ids.ID, limit int32) (int64, error) {
+	return tx.DeleteGrantsOnSpace(ctx, space, limit)
 }

@@ -57,7 +57,7 @@ func (s *Service) CreateThread(ctx context.Context, actor authz.Actor, t NewThre
 			return Posted{}, err
 		}
 		p := Plan{Now: tx.Now}
-		thread := p.addThread(post, t.Title, t.Parent, titleSource{t.Parent, post.parentText})
+		thread := p.addThread(post, t.Title, t.Parent, post.parent)
 		return Posted{Thread: thread}, explainParent(p.storeIn(ctx, tx))
 	})
 }
@@ -140,15 +140,12 @@ func (s *Service) RenameThread(ctx context.Context, actor authz.Actor, id ids.ID
 		if t.Title == title {
 			return false, nil
 		}
-		source, err := tx.GetTitleSource(ctx, id)
-		if err != nil && !postgres.IsNoRows(err) {
+		candidates, err := tx.ListTitleSources(ctx, id)
+		if err != nil {
 			return false, err
 		}
-		if !(titleSource{source.ID, source.ContentMD}).isRepeatedBy(title) {
-			source.ID = ids.None
-		}
 		t.Title = title
-		return true, tx.RenameThread(ctx, title, source.ID, id)
+		return true, tx.RenameThread(ctx, title, sourceOf(title, candidates...), id)
 	})
 }
 

@@ -12,10 +12,12 @@ FROM threads t CROSS JOIN LATERAL (SELECT * FROM thread_ends WHERE thread_id = t
 WHERE t.channel_id = @channel_id AND t.id < coalesce(@before::uuid, 'ffffffff-ffff-ffff-ffff-ffffffffffff') AND t.kind = 'topic'
 ORDER BY t.id DESC LIMIT @max_rows;
 
--- name: GetTitleSource :one
-SELECT m.id, m.content_md FROM threads t JOIN messages m ON m.id = coalesce(t.title_source_id, t.parent_message_id,
-    (SELECT f.id FROM messages f WHERE f.thread_id = t.id AND f.thread_seq = 1 AND f.deleted_at IS NULL))
-WHERE t.id = $1;
+-- name: ListTitleSources :many
+SELECT m.id, m.content_md FROM messages m WHERE m.id = ANY(ARRAY(
+    SELECT unnest(ARRAY[t.title_source_id, t.parent_message_id,
+                        (SELECT f.id FROM messages f WHERE f.thread_id = t.id AND f.thread_seq = 1 AND f.deleted_at IS NULL)])
+    FROM threads t WHERE t.id = $1))
+ORDER BY m.id;
 
 -- name: RenameThread :exec
 -- An earlier source stays, because earlier events have the earlier title.

@@ -1,39 +1,51 @@
 package chat
 
 import (
-	"strings"
-	"unicode"
+	"context"
 
+	"example.com/bothy/gen/db"
+	"example.com/bothy/server/base/eventtype"
+	"example.com/bothy/server/base/excerpt"
 	"example.com/bothy/server/base/ids"
+	"example.com/bothy/server/store/eventlog"
 )
 
-// titleSource is the message that a thread's title may have been taken from: the one that the thread grew from,
-// or else its first. Deleting it clears a title that repeats it.
-type titleSource struct {
-	id   ids.ID
-	text string
+// titleSource is a message that a thread's title may have been taken from: the one that the thread grew from, or
+// its first. Deleting it clears a title that repeats it.
+type titleSource = db.ListTitleSourcesRow
+
+// sourceOf returns the first of the candidates that title repeats, or no id.
+func sourceOf(title string, candidates ...titleSource) ids.ID {
+	for _, c := range candidates {
+		if excerpt.Repeats(title, c.ContentMD) {
+			return c.ID
+		}
+	}
+	return ids.None
 }
 
-// isRepeatedBy reports whether title is an excerpt of the text, or quotes all of it. Clients make excerpts of the
-// text as it is shown, and cut them anywhere. So only letters and digits count, and the text may have more of them
-// between the title's words, such as the address of a link.
-func (s titleSource) isRepeatedBy(title string) bool {
-	titleWords, textWords := wordsOf(title), wordsOf(s.text)
-	if len(titleWords) == 0 || len(textWords) == 0 {
-		return strings.Contains(s.text, title)
+// clearTitles is the [eventlog.Dependents] that removes the titles which repeat messages that are being deleted,
+// from threads and from their events.
+func clearTitles(ctx context.Context, tx *eventlog.Tx, messages []ids.ID, limit int32) (int64, error) {
+	threads, err := tx.ListThreadsTitledFrom(ctx, messages, limit)
+	if err != nil || len(threads) == 0 {
+		return 0, err
 	}
-	if len(textWords) < len(titleWords) && strings.Contains(spaced(titleWords), spaced(textWords)) {
-		return true
+	if redacted, err := redactTitles(ctx, tx, threads, limit); err != nil || redacted == int64(limit) {
+		return redacted, err
 	}
-	rest, found := strings.Join(textWords, ""), true
-	for i := 0; i < len(titleWords) && found; i++ {
-		_, rest, found = strings.Cut(rest, titleWords[i])
+	if err := tx.ClearRepeatedTitles(ctx, threads); err != nil {
+		return 0, err
 	}
-	return found
+	// Also for a thread that keeps its title, which its earlier events have just lost.
+	events, err := threadEvents(ctx, tx, eventtype.ThreadUpdated, threads)
+	if err != nil {
+		return 0, err
+	}
+	return int64(len(threads)), tx.Emit(ctx, events...)
 }
 
-func wordsOf(text string) []string {
-	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+// redactTitles is the [eventlog.Dependents] that removes the titles from the events of threads.
+func redactTitles(ctx context.Context, tx *eventlog.Tx, threads []ids.ID, limit int32) (int64, error) {
+	return tx.RedactTitlesInEvents(ctx, threads, limit)
 }
-
-func spaced(words []string) string { return " " + strings.Join(words, " ") + " " }

@@ -79,7 +79,7 @@ func (u *UpsertKey) update(p *Plan, post *Post, existing *db.GetUpsertKeysRow) P
 		thread := m.ThreadID
 		if u.ReplyTitle != "" {
 			if thread = existing.ReplyThreadID; thread.IsZero() {
-				thread = p.addThread(post, u.ReplyTitle, m.ID, titleSource{m.ID, m.ContentMD})
+				thread = p.addThread(post, u.ReplyTitle, m.ID, titleSource{ID: m.ID, ContentMD: m.ContentMD})
 			}
 		}
 		p.addMessage(post, ids.New(), thread)

@@ -41,17 +41,23 @@ func (s *Service) CheckHeartbeats(ctx context.Context) error {
 			return true, err
 		}
 		batch := candidates[:min(len(candidates), int(limit))]
+		if err := s.raiseAlarms(ctx, tx, batch); err != nil {
+			return false, err
+		}
 		candidates = candidates[len(batch):]
-		return len(candidates) > 0, s.raiseAlarms(ctx, tx, batch)
+		return len(candidates) > 0, nil
 	})
 }
 
 // creditDowntime notes that a check has run. If Bothy was down before it, it moves the due times of up to limit
 // webhooks on by that long, and reports whether others are still owed the same.
 func creditDowntime(ctx context.Context, tx *eventlog.Tx, watch db.SilenceWatch, limit int32) (more bool, err error) {
-	if pause := tx.Now.Sub(watch.CheckedAt); pause > downtimeAfter {
-		const longest = 100 * 365 * 24 * time.Hour // Keeps the sum within a Duration.
-		watch.Downtime, watch.PostponedID = min(watch.Downtime, longest)+min(pause, longest), ids.None
+	pause, checkedAt := tx.Now.Sub(watch.CheckedAt), tx.Now
+	pausedAgain := pause > downtimeAfter && watch.Downtime > 0
+	if pausedAgain { // It waits for the pass that it has interrupted, or some would get the first pause twice.
+		checkedAt = watch.CheckedAt
+	} else if pause > downtimeAfter {
+		watch.Downtime = pause
 	}
 	if watch.Downtime > 0 {
 		done, err := tx.PostponeHeartbeats(ctx, db.PostponeHeartbeatsParams{Downtime: watch.Downtime, Now: tx.Now, After: watch.PostponedID, MaxRows: limit})
@@ -64,7 +70,7 @@ func creditDowntime(ctx context.Context, tx *eventlog.Tx, watch db.SilenceWatch,
 			watch.Downtime, watch.PostponedID = 0, ids.None
 		}
 	}
-	return more, tx.SetHeartbeatWatch(ctx, tx.Now, watch.Downtime, watch.PostponedID)
+	return more || pausedAgain, tx.SetHeartbeatWatch(ctx, checkedAt, watch.Downtime, watch.PostponedID)
 }
 
 // raiseAlarms posts a notice for each of the webhooks that is still overdue.

@@ -222,7 +222,7 @@ type Policy struct {
 	Status int32 `protobuf:"varint,8,opt,name=status,proto3" json:"status,omitempty"`
 	// Whether a write is allowed in an archived channel.
 	InArchive bool `protobuf:"varint,9,opt,name=in_archive,json=inArchive,proto3" json:"in_archive,omitempty"`
-	// Whether a write is allowed in maintenance mode. All that take access away are. One that can also do
+	// Whether a write is allowed in maintenance mode. Those that end credentials and rights are. One that can also do
 	// something else refuses that itself.
 	InMaintenance bool `protobuf:"varint,10,opt,name=in_maintenance,json=inMaintenance,proto3" json:"in_maintenance,omitempty"`
 	unknownFields protoimpl.UnknownFields

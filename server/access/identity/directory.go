@@ -11,29 +11,20 @@ import (
 	"example.com/bothy/server/store/eventlog"
 )
 
-// scanRows is how many principals a list reads at once while it passes over hidden ones.
-const scanRows = 1000
-
 // Principals lists those who are not disabled and whom actor may know of, or only the one with handle.
 func (s *Service) Principals(ctx context.Context, actor authz.Actor, handle string, after ids.ID, limit int32) ([]db.Principal, error) {
 	if handle != "" {
 		return find(ctx, s.Log, actor, []string{handle})
 	}
-	var list []db.Principal
-	for size := limit; ; size = scanRows {
+	return authz.Collect(limit, func(size int32) ([]db.Principal, int, error) {
 		rows, err := s.Log.DB.ListPrincipals(ctx, after, size)
 		if err != nil || len(rows) == 0 {
-			return list, err
+			return nil, 0, err
 		}
-		last := len(rows) < int(size)
 		after = rows[len(rows)-1].ID
-		if rows, err = visible(ctx, s.Log, actor, rows); err != nil {
-			return nil, err
-		}
-		if list = append(list, rows...); last || len(list) >= int(limit) {
-			return list[:min(len(list), int(limit))], nil
-		}
-	}
+		shown, err := visible(ctx, s.Log, actor, rows)
+		return shown, len(rows), err
+	})
 }
 
 // Find returns the principals with the given handles, in that order, of those that [Service.Principals] lists.

@@ -51,7 +51,7 @@ func AddPrincipal(ctx context.Context, tx *eventlog.Tx, p db.Principal) (db.Prin
 	return added, err
 }
 
-// SavePrincipal stores the changes to p. Its tokens must have been revoked if it is disabled.
+// SavePrincipal stores the changes to p.
 func SavePrincipal(ctx context.Context, tx *eventlog.Tx, p db.Principal) error {
 	return tx.UpdatePrincipal(ctx, db.UpdatePrincipalParams{ID: p.ID, DisplayName: p.DisplayName, Owner: p.Owner, DisabledAt: p.DisabledAt})
 }

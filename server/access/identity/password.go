@@ -33,8 +33,8 @@ func (s *Service) setPassword(ctx context.Context, actor authz.Actor, action aud
 		if _, err := postgres.Found(tx.GetUser(ctx, id)); err != nil {
 			return false, err
 		}
-		if revoked, err := revoke(ctx, tx, id, limit); err != nil || revoked == int64(limit) {
-			return true, err
+		if more, err := eventlog.Cleanup(ctx, tx, id, limit, revoke); more || err != nil {
+			return more, err
 		}
 		if err := tx.SetPassword(ctx, id, string(hash)); err != nil {
 			return false, err

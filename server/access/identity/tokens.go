@@ -73,9 +73,15 @@ func (s *Service) RevokeToken(ctx context.Context, actor authz.Actor, action aud
 	})
 }
 
-// RevokeTokens is the [eventlog.Dependents] that ends the sessions and API tokens of a principal.
+// RevokeTokens is the [eventlog.Dependents] that ends the sessions and API tokens of a principal. If the actor's own
+// is among them it goes last, so that the call can be decided again between two batches.
 func RevokeTokens(ctx context.Context, tx *eventlog.Tx, principal ids.ID, limit int32) (int64, error) {
-	return tx.RevokeTokensOf(ctx, tx.Now, principal, limit)
+	own := tx.Actor.TokenID
+	revoked, err := tx.RevokeTokensOf(ctx, db.RevokeTokensOfParams{Now: tx.Now, PrincipalID: principal, Keep: own, MaxRows: limit})
+	if err == nil && revoked < int64(limit) && principal == tx.Actor.ID {
+		_, err = tx.RevokeToken(ctx, tx.Now, own)
+	}
+	return revoked, err
 }
 
 // LocateToken is the [authz.Locator] of tokens.

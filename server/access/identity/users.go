@@ -67,60 +67,77 @@ func (s *Service) Users(ctx context.Context, after ids.ID, limit int32) ([]User,
 
 // UpdateUser changes the display name and whether the user is an owner, where they are not nil.
 func (s *Service) UpdateUser(ctx context.Context, actor authz.Actor, id ids.ID, displayName *string, owner *bool) (User, error) {
-	return s.changeUser(ctx, actor, "user.update", id, func(_ *eventlog.Tx, p *db.Principal) error {
-		if actor.InMaintenance && (owner == nil || *owner || *cmp.Or(displayName, &p.DisplayName) != p.DisplayName) {
-			return authz.ErrMaintenance
-		}
-		p.DisplayName, p.Owner = *cmp.Or(displayName, &p.DisplayName), *cmp.Or(owner, &p.Owner)
-		return nil
+	return eventlog.Change(ctx, s.Log, actor, func(tx *eventlog.Tx) (User, error) {
+		return changeUser(ctx, tx, "user.update", id, func(p *db.Principal) error {
+			if actor.InMaintenance && (owner == nil || *owner || *cmp.Or(displayName, &p.DisplayName) != p.DisplayName) {
+				return authz.ErrMaintenance
+			}
+			p.DisplayName, p.Owner = *cmp.Or(displayName, &p.DisplayName), *cmp.Or(owner, &p.Owner)
+			return nil
+		})
 	})
 }
 
-// DisableUser locks a user out and revokes their tokens.
+// DisableUser locks a user out, and then revokes their tokens. It goes in that order because the user may have any
+// number of them, and could go on making more.
 func (s *Service) DisableUser(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	_, err := s.changeUser(ctx, actor, "user.disable", id, func(tx *eventlog.Tx, p *db.Principal) error {
-		p.DisabledAt = cmp.Or(p.DisabledAt, &tx.Now)
-		return nil
+	err := s.Log.Write(ctx, actor, func(tx *eventlog.Tx) error {
+		_, err := changeUser(ctx, tx, "user.disable", id, func(p *db.Principal) error {
+			p.DisabledAt = cmp.Or(p.DisabledAt, &tx.Now)
+			return nil
+		})
+		return err
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	err = s.Log.Drain(ctx, authz.System, func(tx *eventlog.Tx, limit int32) (int64, error) { return revokeIfDisabled(ctx, tx, id, limit) })
+	if err != nil { // None of them works, and EnableUser revokes what is left.
+		s.Log.Logger.InfoContext(ctx, "not all tokens of a disabled user are marked as revoked", "error", err)
+	}
+	return nil
 }
 
-// EnableUser lets a disabled user sign in again.
+// EnableUser lets a disabled user sign in again. No earlier token comes back.
 func (s *Service) EnableUser(ctx context.Context, actor authz.Actor, id ids.ID) error {
-	_, err := s.changeUser(ctx, actor, "user.enable", id, func(_ *eventlog.Tx, p *db.Principal) error {
-		p.DisabledAt = nil
-		return nil
+	return s.Log.InBatches(ctx, actor, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
+		if more, err := eventlog.Cleanup(ctx, tx, id, limit, revokeIfDisabled); more || err != nil {
+			return more, err
+		}
+		_, err := changeUser(ctx, tx, "user.enable", id, func(p *db.Principal) error {
+			p.DisabledAt = nil
+			return nil
+		})
+		return false, err
 	})
-	return err
 }
 
-func (s *Service) changeUser(ctx context.Context, actor authz.Actor, action audit.Action, id ids.ID, change func(*eventlog.Tx, *db.Principal) error) (user User, err error) {
-	err = s.Log.InBatches(ctx, actor, func(ctx context.Context, tx *eventlog.Tx, limit int32) (bool, error) {
-		row, err := postgres.Found(tx.GetUser(ctx, id))
-		if err != nil {
-			return false, err
+func revokeIfDisabled(ctx context.Context, tx *eventlog.Tx, user ids.ID, limit int32) (int64, error) {
+	row, err := postgres.Found(tx.GetUser(ctx, user))
+	if err != nil || row.Principal.DisabledAt == nil {
+		return 0, err
+	}
+	return RevokeTokens(ctx, tx, user, limit)
+}
+
+func changeUser(ctx context.Context, tx *eventlog.Tx, action audit.Action, id ids.ID, change func(*db.Principal) error) (User, error) {
+	row, err := postgres.Found(tx.GetUser(ctx, id))
+	if err != nil {
+		return User{}, err
+	}
+	p := row.Principal
+	if err := change(&p); err != nil {
+		return User{}, err
+	}
+	if err := keepAnOwner(ctx, tx, p); err != nil {
+		return User{}, err
+	}
+	if p != row.Principal {
+		if err := SavePrincipal(ctx, tx, p); err != nil {
+			return User{}, err
 		}
-		p := row.Principal
-		if err := change(tx, &p); err != nil {
-			return false, err
-		}
-		if err := keepAnOwner(ctx, tx, p); err != nil {
-			return false, err
-		}
-		if p.DisabledAt != nil {
-			if revoked, err := RevokeTokens(ctx, tx, id, limit); err != nil || revoked == int64(limit) {
-				return true, err
-			}
-		}
-		if p != row.Principal {
-			if err := SavePrincipal(ctx, tx, p); err != nil {
-				return false, err
-			}
-		}
-		user = userOf(p, row.Login)
-		return false, tx.Audit(ctx, action, id, audit.With("owner", p.Owner), audit.Changed(p != row.Principal))
-	})
-	return user, err
+	}
+	return userOf(p, row.Login), tx.Audit(ctx, action, id, audit.With("owner", p.Owner), audit.Changed(p != row.Principal))
 }
 
 // keepAnOwner refuses to make a user p if that would leave no owner.

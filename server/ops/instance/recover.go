@@ -39,8 +39,8 @@ func Recover(ctx context.Context, log *eventlog.Log, dataDir, handle string) (Re
 		if err != nil {
 			return false, err
 		}
-		if revoked, err := identity.RevokeTokens(ctx, tx, row.Principal.ID, limit); err != nil || revoked == int64(limit) {
-			return true, err
+		if more, err := eventlog.Cleanup(ctx, tx, row.Principal.ID, limit, identity.RevokeTokens); more || err != nil {
+			return more, err
 		}
 		done, err = reopen(ctx, tx, row, hash)
 		return false, err

@@ -20,18 +20,17 @@ type Batch func(ctx context.Context, tx *Tx, limit int32) (more bool, err error)
 
 // InBatches runs a change of any size as a series of short writes, so that no post waits long for the lock.
 //
-// Each batch commits by itself, so the change must be safe to cut short and to start again. Only the first
-// is checked against the actor's rights: the change has begun then, and may itself alter them.
+// Each batch commits by itself, so the change must be safe to cut short and to start again. Like any write it fails
+// with [authz.ErrStale] if the rights have changed, unless it was its own batches that changed them.
 func (l *Log) InBatches(ctx context.Context, actor authz.Actor, batch Batch) error {
 	limit := int32(minBatchRows)
-	more, _, err := l.runBatch(ctx, actor, batch, limit) // Most changes end here, and wait behind no large one.
-	actor.Rights = authz.AnyVersion
+	more, _, err := l.runBatch(ctx, &actor, batch, limit) // Most changes end here, and wait behind no large one.
 	for more && err == nil {
 		if err := l.bulk.Acquire(ctx, 1); err != nil {
 			return err
 		}
 		var held time.Duration
-		if more, held, err = l.runBatch(ctx, actor, batch, limit); more {
+		if more, held, err = l.runBatch(ctx, &actor, batch, limit); more {
 			jobs.Sleep(ctx, held) // Posts have the lock for at least half of the time.
 		}
 		l.bulk.Release(1)
@@ -40,17 +39,30 @@ func (l *Log) InBatches(ctx context.Context, actor authz.Actor, batch Batch) err
 	return err
 }
 
-func (l *Log) runBatch(ctx context.Context, actor authz.Actor, batch Batch, limit int32) (more bool, held time.Duration, err error) {
+// runBatch moves actor on to the version of the rights that the batch leaves.
+func (l *Log) runBatch(ctx context.Context, actor *authz.Actor, batch Batch, limit int32) (more bool, held time.Duration, err error) {
 	var lockedAt time.Time
-	err = l.Write(ctx, actor, func(tx *Tx) (err error) {
+	rights := int64(actor.Rights)
+	err = l.Write(ctx, *actor, func(tx *Tx) (err error) {
 		lockedAt = time.Now()
-		more, err = batch(ctx, tx, limit)
+		if more, err = batch(ctx, tx, limit); more && err == nil && actor.Rights != authz.AnyVersion {
+			rights, err = tx.GetRightsVersion(ctx)
+		}
 		return err
 	})
 	if err != nil {
 		return false, 0, err
 	}
+	actor.Rights = authz.Version(rights)
 	return more, time.Since(lockedAt), nil
+}
+
+// Drain runs a statement that changes up to limit rows as a [Batch], until it finds no more.
+func (l *Log) Drain(ctx context.Context, actor authz.Actor, change func(tx *Tx, limit int32) (changed int64, err error)) error {
+	return l.InBatches(ctx, actor, func(_ context.Context, tx *Tx, limit int32) (bool, error) {
+		changed, err := change(tx, limit)
+		return changed >= int64(limit), err
+	})
 }
 
 func nextLimit(limit int32, held time.Duration) int32 {
@@ -69,7 +81,7 @@ type Dependents[Of any] func(ctx context.Context, tx *Tx, of Of, limit int32) (c
 
 // Cleanup is the part of a [Batch] that deals with dependents. The change itself belongs in the batch for which it
 // reports no more, so that the change never commits with a dependent left over.
-func Cleanup[Of any](ctx context.Context, tx *Tx, all []Dependents[Of], of Of, limit int32) (more bool, err error) {
+func Cleanup[Of any](ctx context.Context, tx *Tx, of Of, limit int32, all ...Dependents[Of]) (more bool, err error) {
 	for _, dependents := range all {
 		changed, err := dependents(ctx, tx, of, limit)
 		if limit -= int32(changed); err != nil || limit <= 0 {

@@ -147,8 +147,7 @@ func TxHook(ctx context.Context) Step {
 	return hook
 }
 
-// Expire removes up to limit events from before a time, and returns how many. It takes the log's lock
-// only for its last step.
-func (l *Log) Expire(ctx context.Context, before time.Time, limit int32) (int64, error) {
-	return l.DB.ExpireEvents(ctx, before, limit)
+// Expire removes the events from before a time. It holds the lock like any write, because deleting text changes old events.
+func (l *Log) Expire(ctx context.Context, before time.Time) error {
+	return l.Drain(ctx, authz.System, func(tx *Tx, limit int32) (int64, error) { return tx.ExpireEvents(ctx, before, limit) })
 }

@@ -56,11 +56,12 @@ SELECT count(*) FROM gone;
 SELECT pg_notify('bothy_log', @node::text);
 
 -- name: EvictStalledWriter :many
--- The xmax of a locked row is the transaction that locks it. The time since query_start includes the wait
--- for the lock, so a healthy session that has only just got it is told apart by state_change.
+-- The xmax of a locked row is the transaction that locks it. The time since xact_start includes the wait for
+-- the lock, so the sessions that a frozen node had in line are not each given all of it again. A healthy session that
+-- has waited as long is told apart by state_change.
 SELECT pg_terminate_backend(a.pid) FROM pg_catalog.pg_stat_activity a
 WHERE a.backend_xid = (SELECT xmax FROM log_head WHERE one) AND a.wait_event IN ('ClientRead', 'ClientWrite')
-  AND clock_timestamp() - a.query_start > @stalled_for::interval AND clock_timestamp() - a.state_change > @idle_for::interval;
+  AND clock_timestamp() - a.xact_start > @stalled_for::interval AND clock_timestamp() - a.state_change > @idle_for::interval;
 
 -- name: MarkPresent :exec
 SELECT pg_advisory_lock_shared(hashtext('bothy.nodes'));
@@ -82,17 +83,21 @@ WITH wanted AS (
          ORDER BY e.channel_id, e.seq LIMIT 1),
         (SELECT e.seq FROM events e WHERE e.type <> 'message.created' AND (e.channel_id, e.seq) > (w.id, @after::bigint) AND e.channel_id <= w.id
          ORDER BY e.channel_id, e.seq LIMIT 1)) AS seq
-    FROM wanted w ORDER BY 2 LIMIT @max_rows
+    FROM wanted w ORDER BY 2 LIMIT @max_rows::integer
+), bound AS (
+    SELECT least(@until::bigint, CASE WHEN count(seq) = @max_rows::integer THEN max(seq) END) AS seq FROM earliest
 )
 SELECT found.seq::bigint FROM earliest w, LATERAL (
-    (SELECT e.seq FROM events e WHERE e.type = 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq) AND e.channel_id <= w.id
-     ORDER BY e.channel_id, e.seq LIMIT @max_rows)
+    (SELECT e.seq FROM events e WHERE e.type = 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq)
+       AND (e.channel_id, e.seq) <= (w.id, (SELECT seq FROM bound))
+     ORDER BY e.channel_id, e.seq LIMIT @max_rows::integer)
     UNION ALL
-    (SELECT e.seq FROM events e WHERE e.type <> 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq) AND e.channel_id <= w.id
-     ORDER BY e.channel_id, e.seq LIMIT @max_rows)
+    (SELECT e.seq FROM events e WHERE e.type <> 'message.created' AND (e.channel_id, e.seq) >= (w.id, w.seq)
+       AND (e.channel_id, e.seq) <= (w.id, (SELECT seq FROM bound))
+     ORDER BY e.channel_id, e.seq LIMIT @max_rows::integer)
 ) found
-WHERE w.seq IS NOT NULL AND found.seq <= @until::bigint
-ORDER BY found.seq LIMIT @max_rows;
+WHERE w.seq IS NOT NULL
+ORDER BY found.seq LIMIT @max_rows::integer;
 
 -- name: FilterTitledEvents :many
 SELECT seq FROM events WHERE seq = ANY(@seqs::bigint[]) AND length(payload -> 'thread' ->> 'title') > 0;

@@ -18,4 +18,4 @@ UPDATE idempotency_keys SET answer = $3, held_secret = $4 WHERE principal_id = $
 
 -- name: ExpireIdempotencyKeys :execrows
 DELETE FROM idempotency_keys k WHERE k.expires_at <= @now::timestamptz AND (k.principal_id, k.key) IN (
-    SELECT principal_id, key FROM idempotency_keys WHERE expires_at <= @now::timestamptz LIMIT @max_rows);
+    SELECT principal_id, key FROM idempotency_keys WHERE expires_at <= @now::timestamptz LIMIT @max_rows FOR UPDATE SKIP LOCKED);

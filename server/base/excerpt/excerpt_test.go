@@ -1,4 +1,4 @@
-package chat
+package excerpt
 
 import (
 	"math/rand/v2"
@@ -20,11 +20,15 @@ func TestWhichTitlesRepeatTheirSource(t *testing.T) {
 		{"EXAMPLE-hunter2", "Re: EXAMPLE-hunter2?", true},
 		{"🔥🔥", "🔥🔥", true},
 		{"The password is EXAMPLE-hunter2", "Follow-up", false},
+		{"Échec du job", "ÉCHEC", true},
+		{"disk full", "Disk “full”", true},
+		{"The backup job stops at night", "Ops", false},
+		{"Following the upgrade", "Follow-up", false},
 		{"a", "Database", false},
 		{"db2 at 99%", "Disk full", false},
 		{"Disk full", "🔥", false},
 	} {
-		if got := (titleSource{text: c.text}).isRepeatedBy(c.title); got != c.repeats {
+		if got := Repeats(c.title, c.text); got != c.repeats {
 			t.Errorf("%q over %q: got %v", c.title, c.text, got)
 		}
 	}
@@ -37,9 +41,8 @@ func TestEveryExcerptRepeatsItsSource(t *testing.T) {
 		for i := range text {
 			text[i] = alphabet[random.IntN(len(alphabet))]
 		}
-		from := random.IntN(len(text))
-		excerpt := strings.TrimSpace(string(text[from : from+1+random.IntN(len(text)-from)]))
-		if !(titleSource{text: string(text)}).isRepeatedBy(excerpt) {
+		excerpt := strings.TrimSpace(string(text[:1+random.IntN(len(text))]))
+		if !Repeats(excerpt, string(text)) {
 			t.Fatalf("%q is not found in %q", excerpt, string(text))
 		}
 	}
