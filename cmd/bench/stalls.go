@@ -30,6 +30,7 @@ func (b *bench) stalls() {
 		during("1,000 subscriptions fill up and their app is uninstalled", (*node).fullSubscriptions, "BOTHY_WEBHOOK_MAX_PENDING_PER_SUBSCRIPTION=5"),
 		during("a user sends 500 edits at once", (*node).burstOfEdits),
 		during("a user posts 300 deeply nested lists", (*node).nestedLists),
+		during("100 posts at once run a costly template", (*node).costlyTemplates),
 	)
 }
 
@@ -43,15 +44,19 @@ func during(name string, prepare func(*node) func(), env ...string) *figure {
 func (n *node) slowestPost(operation func()) float64 {
 	conn, in := dialHTTP(n.http), n.newInput()
 	defer conn.Close()
+	post := func() error {
+		var r request
+		plain.write(in, &r)
+		return conn.post(n.many[0], &r)
+	}
+	check(post()) // The node has only just started, and has yet to connect and prepare its statements.
 	var ms []float64
 	var over atomic.Bool
 	var poster errgroup.Group
 	poster.Go(func() (err error) {
 		for ; !over.Load() && err == nil; time.Sleep(5 * time.Millisecond) {
-			var r request
-			plain.write(in, &r)
 			began := time.Now()
-			err = conn.post(n.many[0], &r)
+			err = post()
 			ms = append(ms, time.Since(began).Seconds()*1000)
 		}
 		return err
@@ -198,6 +203,19 @@ func (n *node) nestedLists() func() {
 	}
 	return atOnce(300, busy, func(int) error {
 		_, err := bothyv1.NewMessageServiceClient(n.conn).CreateMessage(n.owner, request)
+		return err
+	})
+}
+
+func (n *node) costlyTemplates() func() {
+	h := n.newHook(&bothyv1.CreateIncomingWebhookRequest{
+		ChannelId: n.alerts.GetId(), Template: `string(size(body.filter(a, body.exists(b, a + b < 0))))`,
+	})
+	request := &bothyv1.PostIncomingWebhookRequest{
+		WebhookId: h.id, Token: h.token, Post: &bothyv1.PostIncomingWebhookRequest_Body{Body: []byte("[1" + strings.Repeat(",1", 199) + "]")},
+	}
+	return atOnce(100, 100, func(int) error {
+		_, err := bothyv1.NewHookServiceClient(n.conn).PostIncomingWebhook(n.ctx, request)
 		return err
 	})
 }

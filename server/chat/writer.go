@@ -53,6 +53,8 @@ type item struct {
 	post      *Post
 	messageID ids.ID
 	abandoned <-chan struct{}
+	// rank is for [roundRobin].
+	rank int
 
 	posted Posted
 	err    error
@@ -103,6 +105,9 @@ func closed(c <-chan struct{}) bool {
 // pick makes up the next group. A group is decided on one version of the rights and holds each key once,
 // so posts with the same key are settled in turn.
 func (w *writer) pick(waiting []*item) (group, rest []*item) {
+	if len(waiting) > groupItems || w.waitingBytes.Load() > groupBytes {
+		roundRobin(waiting)
+	}
 	keys, size := map[Key]bool{}, 0
 	rest = slices.DeleteFunc(waiting, func(it *item) bool {
 		switch {
@@ -117,6 +122,17 @@ func (w *writer) pick(waiting []*item) (group, rest []*item) {
 		return true
 	})
 	return group, rest
+}
+
+// roundRobin reorders posts that do not fit one group, so that nobody waits behind another author's backlog: first
+// comes the oldest post of each author, then the second oldest, and so on.
+func roundRobin(waiting []*item) {
+	ahead := map[ids.ID]int{}
+	for _, it := range waiting {
+		it.rank = ahead[it.post.Author.ID]
+		ahead[it.post.Author.ID]++
+	}
+	slices.SortStableFunc(waiting, func(a, b *item) int { return a.rank - b.rank })
 }
 
 // addKeys adds the keys of post to a set, and reports whether none of them was there.

@@ -53,3 +53,15 @@ func TestASavedTemplateThatNoLongerCompilesIsAClearRefusal(t *testing.T) {
 	w.patch(hook, J{"template": `"Mended"`}).Want(http.StatusOK)
 	w.post(hook, J{}).Want(http.StatusCreated)
 }
+
+func TestOneManagersPreviewsRunOneAtATime(t *testing.T) {
+	w := start(t, noWorkers)
+	hook := w.Hook(w.Alerts(), J{"template": `string(size(body.filter(a, body.exists(b, a + b < 0))))`})
+	request := J{"body": "[1" + strings.Repeat(",1", 199) + "]"}
+	_, statuses := together(80, w, w, func(w world, _ int) servertest.Answer {
+		return w.Owner().Post("/incoming-webhooks/"+hook.ID+"/preview", request)
+	})
+	if statuses[http.StatusOK] == 0 || statuses[http.StatusTooManyRequests] == 0 || len(statuses) > 2 {
+		t.Errorf("got %v, want some previews and the rest refused", statuses)
+	}
+}

@@ -117,6 +117,9 @@ func (s *Service) verify(ctx context.Context, c Credential) (*hook, error) {
 	return h, err
 }
 
+// HasTemplate reports whether the sender's webhook has one.
+func (s *Sender) HasTemplate() bool { return s.hook.Template != "" }
+
 // ParsesLike reports whether a body gives the same message for s as for other, which may be nil.
 func (s *Sender) ParsesLike(other *Sender) bool {
 	return other != nil && s.hook.Template == other.hook.Template

@@ -2,6 +2,7 @@ package intercept
 
 import (
 	"context"
+	"runtime"
 
 	"google.golang.org/protobuf/proto"
 
@@ -20,12 +21,18 @@ type callerLimiters struct {
 	signIns admission.CallerLimiter
 	// pages is keyed by principal, and covers the lists that hold message text.
 	pages admission.CallerLimiter
+	// These can be all processor time. The scheduler shares that by goroutine, so one caller with hundreds of them
+	// would slow everyone. parses is keyed by webhook, and the others by principal.
+	previews, longMessages, parses admission.CallerLimiter
 }
 
 func newCallerLimiters() *callerLimiters {
 	return &callerLimiters{
-		signIns: admission.CallerLimiter{Concurrency: 1, Capacity: 64},
-		pages:   admission.CallerLimiter{Concurrency: 4, Capacity: 256},
+		signIns:      admission.CallerLimiter{Concurrency: 1, Capacity: 64},
+		pages:        admission.CallerLimiter{Concurrency: 4, Capacity: 256},
+		previews:     admission.CallerLimiter{Concurrency: 1, Capacity: 16},
+		parses:       admission.CallerLimiter{Concurrency: max(1, runtime.GOMAXPROCS(0)/2), Capacity: 4096},
+		longMessages: admission.CallerLimiter{Concurrency: 1, Capacity: 512},
 	}
 }
 
@@ -35,6 +42,12 @@ func (c *Chain) limitCaller(ctx context.Context, call *Call, next next) error {
 		return c.callers.signIns.Do(ctx, ratelimit.IPKey(call.ClientIP), func() error { return next(ctx, call) })
 	case *bothyv1.ListMessagesRequest, *bothyv1.ListEventsRequest:
 		return c.callers.pages.Do(ctx, call.Actor.ID.String(), func() error { return servePage(ctx, call, next) })
+	case *bothyv1.CreateMessageRequest, *bothyv1.UpdateMessageRequest, *bothyv1.CreateThreadRequest:
+		if sizeOf(call.request) > cheapBody {
+			return c.callers.longMessages.Do(ctx, call.Actor.ID.String(), func() error { return next(ctx, call) })
+		}
+	case *bothyv1.PreviewIncomingWebhookRequest:
+		return c.callers.previews.Do(ctx, call.Actor.ID.String(), func() error { return next(ctx, call) })
 	}
 	return next(ctx, call)
 }

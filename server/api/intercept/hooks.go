@@ -15,6 +15,9 @@ import (
 	"example.com/bothy/server/incoming/format"
 )
 
+// cheapBody is the size up to which a body parses so quickly, without a template, that it need not wait for others.
+const cheapBody = 8 << 10
+
 // hookRequest is what the two post operations have in common.
 type hookRequest interface {
 	GetWebhookId() string
@@ -54,7 +57,15 @@ func (c *Chain) authenticateSender(ctx context.Context, call *Call, next next) (
 // if the template has changed, or rights that change often could starve a large body.
 func (c *Chain) parsePost(ctx context.Context, call *Call, next next) error {
 	if !call.Sender.ParsesLike(call.parsedFor) {
-		call.parsedFor, call.parseErr = call.Sender, c.parse(call)
+		parse := func() error {
+			call.parsedFor, call.parseErr = call.Sender, c.parse(call)
+			return nil
+		}
+		if !call.Sender.HasTemplate() && sizeOf(call.request) <= cheapBody {
+			_ = parse()
+		} else if err := c.callers.parses.Do(ctx, call.Sender.Webhook().String(), parse); err != nil {
+			return err
+		}
 	}
 	if call.parseErr != nil {
 		return call.parseErr

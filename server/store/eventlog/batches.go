@@ -31,7 +31,8 @@ func (l *Log) InBatches(ctx context.Context, actor authz.Actor, batch Batch) err
 		}
 		var held time.Duration
 		if more, held, err = l.runBatch(ctx, &actor, batch, limit); more {
-			jobs.Sleep(ctx, held) // Posts have the lock for at least half of the time.
+			// Long enough for a post whose rights the batch has outdated to be decided again and commit.
+			jobs.Sleep(ctx, 2*held)
 		}
 		l.bulk.Release(1)
 		limit = nextLimit(limit, held)
