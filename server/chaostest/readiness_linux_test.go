@@ -13,8 +13,9 @@ import (
 func TestReadinessFollowsAFullDisk(t *testing.T) {
 	c := newCluster(t, "api")
 	probe := func() int {
-		response := must(http.Get("http://" + c.first.addrs().InternalHTTP + "/readyz"))
-		_ = response.Body.Close()
+		response, err := http.Get("http://" + c.first.addrs().InternalHTTP + "/readyz")
+		check(t, err)
+		defer response.Body.Close()
 		return response.StatusCode
 	}
 	fill := c.db.fillLog // Without the right to mount, this is the only way to run out of space.
