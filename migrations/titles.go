@@ -32,8 +32,9 @@ const titleCandidates = `
 	WHERE t.kind = 'topic'`
 
 func noteTitleSources(ctx context.Context, tx *sql.Tx) error {
-	// All rows are read, so the plan must be one for that.
-	if _, err := tx.ExecContext(ctx, "SET LOCAL cursor_tuple_fraction = 1;"+titleCandidates); err != nil {
+	// All rows are read. Without a hash join, which a role that is set up for a pooler has turned off, that is quadratic.
+	const planner = "SET LOCAL cursor_tuple_fraction = 1; SET LOCAL enable_hashjoin = on; SET LOCAL enable_seqscan = on;"
+	if _, err := tx.ExecContext(ctx, planner+titleCandidates); err != nil {
 		return err
 	}
 	for {

@@ -14,7 +14,7 @@ import (
 const (
 	bulkRows = 3000
 	// largestBatch is that of [eventlog.Log.InBatches].
-	largestBatch = 1024
+	largestBatch = 1000
 )
 
 func wantBatches(n *node, what, rows string, total int) {

@@ -11,7 +11,7 @@ import (
 // The size of a batch adapts to how long the last one held the lock, because the cost of a row depends on
 // the change and on the distance to the database. It starts small, since nothing is known of the first.
 const (
-	minBatchRows, maxBatchRows = 16, 1024
+	minBatchRows, maxBatchRows = 16, 1000
 	growBelow, shrinkAbove     = 25 * time.Millisecond, 50 * time.Millisecond
 )
 
