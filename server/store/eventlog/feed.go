@@ -28,11 +28,17 @@ type Feed struct {
 // List returns up to limit events that follow after. The page may be short and still have More.
 func (l *Log) List(ctx context.Context, feed Feed, after int64, limit int32) (Page, error) {
 	list := Page{Seq: after, More: true}
-	for size, pages := limit, 0; pages < listPages && list.More; size, pages = pageEvents, pages+1 {
+	for pages := 0; pages < listPages && list.More; pages++ {
 		if len(list.Events) >= int(limit) || TextBytes(list.Events...) >= pageTextBytes {
 			break
 		}
-		page, err := l.readFor(ctx, &feed, list.Seq, size)
+		var page Page
+		var err error
+		if pages == 0 { // Most readers may see what comes next, and a plain read is the cheapest.
+			page, err = l.read(ctx, list.Seq, limit)
+		} else {
+			page, err = l.readFor(ctx, &feed, list.Seq, limit)
+		}
 		if err != nil {
 			return Page{}, err
 		}
@@ -113,7 +119,7 @@ func (l *Log) readFor(ctx context.Context, feed *Feed, after int64, limit int32)
 		return Page{}, err
 	}
 	if head.Seq-after <= pageEvents { // Reading them all is cheaper than looking into each of many channels.
-		return l.read(ctx, after, limit)
+		return l.read(ctx, after, pageEvents)
 	}
 	if err := l.renew(ctx, feed, head.Rights); err != nil {
 		return Page{}, err
@@ -128,7 +134,7 @@ func (l *Log) readFor(ctx context.Context, feed *Feed, after int64, limit int32)
 	case feed.Channel.IsZero():
 		return l.readChannels(ctx, permissions.Granted(), after, head.Seq, limit)
 	}
-	// A channel that is hidden must cost and answer the same as one that does not exist.
+	// A hidden channel is not read, so its events do not show in how far a page gets.
 	channel, err := l.DB.GetChannel(ctx, feed.Channel)
 	if err != nil && !postgres.IsNoRows(err) {
 		return Page{}, err
