@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	bothyv1 "example.com/bothy/gen/bothy/v1"
 	"example.com/bothy/server/base/ids"
@@ -172,7 +175,16 @@ func (n *node) fullSubscriptions() func() {
 	return func() {
 		s.post(10)
 		n.awaitSlowly("the pauses", "SELECT bool_and(state = 'paused') FROM webhook_subscriptions WHERE app_id = $1", s.app)
-		must(apps.UninstallApp(n.owner, &bothyv1.UninstallAppRequest{AppId: s.app}))
+		// At this distance it can outlast server.request_timeout. A repeat goes on where it has stopped.
+		n.await("the uninstall", func() bool {
+			_, err := apps.UninstallApp(n.owner, &bothyv1.UninstallAppRequest{AppId: s.app})
+			if status.Code(err) == codes.Unavailable {
+				log.Print("the uninstall ran out of time and is sent again")
+				return false
+			}
+			check(err)
+			return true
+		})
 		n.want(manyOf, "webhook_subscriptions WHERE app_id = $1 AND state = 'disabled'", s.app)
 	}
 }
